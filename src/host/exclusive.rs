@@ -104,17 +104,23 @@ macro_rules! guard_fork_and_exit {
         extern "C" fn release() {
             $lock.release();
         }
+        // SAFETY: the handlers touch only a static.
+        unsafe { libc::pthread_atfork(Some(hold), Some(release), Some(release)) };
+        $crate::host::exclusive::guard_exit!($lock);
+    }};
+}
+
+/// Makes `exit` wait for a static [`Exclusive`], and close it, before any handler registered so far.
+macro_rules! guard_exit {
+    ($lock:path) => {{
         extern "C" fn close() {
-            // A fork that began before these handlers existed may have left the lock taken.
+            // A fork that began before forks were made to wait may have left the lock taken.
             if !$crate::host::process::is_forked_child() {
                 $lock.close();
             }
         }
-        // SAFETY: the handlers touch only a static.
-        unsafe {
-            libc::pthread_atfork(Some(hold), Some(release), Some(release));
-            libc::atexit(close);
-        }
+        // SAFETY: the handler touches only a static.
+        unsafe { libc::atexit(close) };
     }};
 }
-pub(crate) use guard_fork_and_exit;
+pub(crate) use {guard_exit, guard_fork_and_exit};

@@ -17,12 +17,23 @@ type Gemv =
     unsafe extern "C" fn(Flag, Int, Int, Data, Data, Int, Data, Int, Data, Data, Int, usize);
 type Isamax = unsafe extern "C" fn(Int, *const f32, Int) -> c_int;
 
+/// Major, minor and patch. A number that the library does not give is zero.
+type Version = [u32; 3];
+
+fn parse_version(text: &str) -> Version {
+    let mut numbers = text
+        .split(|c: char| !c.is_ascii_digit())
+        .map(|digits| digits.parse().unwrap_or(0));
+    [(); 3].map(|()| numbers.next().unwrap_or(0))
+}
+
 /// The makers that we can recognise, and so ask about threads. The reference BLAS is none of them.
 #[derive(Clone, Copy)]
 pub enum Maker {
     OpenBlas {
         threads: unsafe extern "C" fn() -> c_int,
         vector_bytes: usize,
+        version: Version,
     },
     Mkl {
         threads: unsafe extern "C" fn() -> c_int,
@@ -32,6 +43,7 @@ pub enum Maker {
     /// size, and its low half is enough.
     Blis {
         threads: [unsafe extern "C" fn() -> c_int; 6],
+        version: Version,
     },
     Unknown,
 }
@@ -118,6 +130,7 @@ impl Library {
             Maker::OpenBlas { threads, .. } | Maker::Mkl { threads, .. } => ask(threads),
             Maker::Blis {
                 threads: [team, ways @ ..],
+                ..
             } => ask(team).max(ways.iter().map(ask).product()),
             Maker::Unknown => 1,
         }
@@ -134,26 +147,27 @@ impl Library {
 
     /// Whether the call might read past an array, through a known fault of this version.
     pub fn reads_out_of_bounds(&self, kind: Kind, routine: &Routine) -> bool {
-        let is_one_of = |versions: &[&str]| {
-            versions
-                .iter()
-                .any(|version| self.description.contains(version))
-        };
-        match *routine {
+        match (self.maker, routine) {
             // In the kernels for unpacked operands, which it uses while some extent is small.
-            Routine::Gemm { m, n, k, .. } => {
-                kind == Kind::Real4
-                    && m.min(n).min(k) <= 512
-                    && is_one_of(&["(BLIS 0.", "(BLIS 1."])
-            }
+            (
+                Maker::Blis {
+                    version: [0 | 1, ..],
+                    ..
+                },
+                &Routine::Gemm { m, n, k, .. },
+            ) => kind == Kind::Real4 && m.min(n).min(k) <= 512,
             // Built with GCC 12, in the code for two last rows, which any thread's share may have.
-            Routine::Gemv { rows, cols, a, .. } => {
+            (
+                Maker::OpenBlas {
+                    version: [0, 3, 20..=29],
+                    ..
+                },
+                &Routine::Gemv { rows, cols, a, .. },
+            ) => {
                 let is_shared = rows * cols >= 1024 && self.threads() > 1;
-                kind.is_complex()
-                    && !a.transposed
-                    && (rows % 4 == 2 || is_shared)
-                    && is_one_of(&["(OpenBLAS 0.3.2"])
+                kind.is_complex() && !a.transposed && (rows % 4 == 2 || is_shared)
             }
+            _ => false,
         }
     }
 
@@ -266,10 +280,9 @@ fn identify(handle: &Handle) -> (Maker, String) {
                 "MKL".into(),
             )
         } else if let Some(Ok(threads)) = blis.map(TryInto::try_into) {
-            (
-                Maker::Blis { threads },
-                format!("BLIS {}", text("bli_info_get_version_str")),
-            )
+            let name = text("bli_info_get_version_str");
+            let version = parse_version(&name);
+            (Maker::Blis { threads, version }, format!("BLIS {name}"))
         } else {
             (Maker::Unknown, "maker unknown".into())
         }
@@ -277,7 +290,8 @@ fn identify(handle: &Handle) -> (Maker, String) {
 }
 
 fn openblas(threads: unsafe extern "C" fn() -> c_int, config: &str, core: &str) -> (Maker, String) {
-    let version = config.split(' ').take(2).collect::<Vec<_>>().join(" ");
+    let name: Vec<&str> = config.split(' ').take(2).collect();
+    let version = parse_version(name.get(1).unwrap_or(&""));
     let vector_bytes = match core.to_ascii_lowercase().as_str() {
         "haswell" | "zen" | "excavator" => 32,
         "prescott" | "core2" | "penryn" | "nehalem" | "barcelona" | "sandybridge" => 16,
@@ -287,8 +301,9 @@ fn openblas(threads: unsafe extern "C" fn() -> c_int, config: &str, core: &str) 
         Maker::OpenBlas {
             threads,
             vector_bytes,
+            version,
         },
-        format!("{version}, {core} kernels"),
+        format!("{}, {core} kernels", name.join(" ")),
     )
 }
 

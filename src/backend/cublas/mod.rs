@@ -12,7 +12,7 @@ mod session;
 mod staging;
 mod tiling;
 
-use crate::host::exclusive::{Exclusive, guard_fork_and_exit};
+use crate::host::exclusive::{Exclusive, guard_exit, guard_fork_and_exit};
 use crate::host::float_env::{Modes, shielded};
 use crate::host::pool::without_signals;
 use crate::host::process::{has_spare_heap, is_forked_child, on_main_thread, stack_room};
@@ -154,7 +154,7 @@ impl Gpu {
                     return Ok(false);
                 }
             }
-            close_at_exit();
+            guard_exit!(TURN);
             let card = self.card.insert(without_signals(Card::find)?);
             guard_fork_and_exit!(TURN);
             if settings.verbose {
@@ -222,23 +222,10 @@ impl Gpu {
         // cuBLAS sets itself up as it goes, and what it registers for exit must run after ours.
         if self.kinds_run & 1 << kind as u32 == 0 {
             self.kinds_run |= 1 << kind as u32;
-            close_at_exit();
+            guard_exit!(TURN);
         }
         Ok(is_finite)
     }
-}
-
-/// Makes `exit` wait for a running product, and send later ones to the CPU, before it runs any
-/// handler that is registered by now.
-fn close_at_exit() {
-    extern "C" fn close() {
-        // The child may have been forked during a turn, before forks were made to wait.
-        if !is_forked_child() {
-            TURN.close();
-        }
-    }
-    // SAFETY: the handler touches only statics.
-    unsafe { libc::atexit(close) };
 }
 
 /// Runs `work` here, or on a thread of its own if this one's stack is small.
