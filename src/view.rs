@@ -155,7 +155,7 @@ impl Product {
     }
 
     /// The product that gives one block of the result.
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
         Self {
             c: self.c.block(rows.clone(), cols.clone()),

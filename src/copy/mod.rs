@@ -1,17 +1,18 @@
 //! Copying between views of any layout and kind. Packing, staging and conversion all end here.
 
+mod packer;
+
+pub use packer::Packer;
+
 use crate::element::converter;
-use crate::simd::{Baseline, Register, Word};
+use crate::simd::{Baseline, Word};
 use crate::view::{Matrix, chunks};
 
 /// Columns converted together when the layouts cross: their cache lines stay in L1 for reuse.
 const CROSSING_BLOCK: usize = 128;
 
-/// Source rows transposed together. With 128, the prefetcher lost track and packing took a fifth longer.
-const TRANSPOSED_BAND: usize = 16;
-
 /// Copies `from` to `to`, converting to its kind. `to` is a result or scratch memory.
-#[inline]
+#[inline(never)]
 pub fn copy(from: &Matrix, to: &Matrix) {
     assert!((from.rows, from.cols) == (to.rows, to.cols));
     // The inner loops run down columns, so make those the short-stride direction of the target.
@@ -77,14 +78,7 @@ fn convert_scalars(from: &Matrix, to: &Matrix) {
 }
 
 fn copy_bits<const SIZE: usize>(from: &Matrix, to: &Matrix) {
-    let dense = SIZE as isize;
-    if to.row_stride != dense {
-        copy_elements::<SIZE>(from, to);
-    } else if from.row_stride == dense && to.rows * SIZE >= Baseline::BYTES {
-        copy_columns(from, to, to.rows * SIZE);
-    } else if from.col_stride == dense && SIZE <= 16 && to.rows.min(to.cols) * SIZE >= 16 {
-        transpose::<SIZE>(from, to);
-    } else {
+    if SIZE > Baseline::BYTES || !const { Packer::of::<Baseline>(SIZE) }.try_copy(from, to) {
         copy_elements::<SIZE>(from, to);
     }
 }
@@ -97,70 +91,6 @@ fn copy_elements<const SIZE: usize>(from: &Matrix, to: &Matrix) {
                 to.at(row, col)
                     .copy_from_nonoverlapping(from.at(row, col), SIZE)
             };
-        }
-    }
-}
-
-/// Columns of at least one register.
-fn copy_columns(from: &Matrix, to: &Matrix, bytes: usize) {
-    /// Below this, the call to `memcpy` costs more than its wider moves save (an estimate).
-    const MEMCPY_FROM: usize = 256;
-    const STEP: usize = Baseline::BYTES;
-    for col in 0..to.cols {
-        let (source, target) = (from.at(0, col), to.at(0, col));
-        // SAFETY: `bytes` is the length of both columns, and the last move ends with them.
-        unsafe {
-            if bytes >= MEMCPY_FROM {
-                target.copy_from_nonoverlapping(source, bytes);
-                continue;
-            }
-            for offset in (0..bytes).step_by(STEP) {
-                let offset = offset.min(bytes - STEP);
-                Baseline::load(source.add(offset), STEP).store(target.add(offset), STEP);
-            }
-        }
-    }
-}
-
-/// Dense rows to dense columns, by squares of one register a side. Edge squares overlap.
-fn transpose<const SIZE: usize>(from: &Matrix, to: &Matrix) {
-    const BYTES: usize = Baseline::BYTES;
-    let side = (BYTES / SIZE).max(1);
-    let (from, to) = (*from, *to);
-    let square = |row: usize, col: usize| {
-        // SAFETY: the callers keep the square inside both views, and every CPU has `Baseline`.
-        unsafe {
-            let mut lines = [Baseline::zero(); BYTES];
-            for (i, line) in lines.iter_mut().enumerate().take(side) {
-                *line = Baseline::load(from.at(row + i, 0).add(col * SIZE), BYTES);
-            }
-            for _ in 0..side.ilog2() {
-                let before = lines;
-                for i in 0..side / 2 {
-                    [lines[2 * i], lines[2 * i + 1]] = before[i].zip(before[i + side / 2], SIZE);
-                }
-            }
-            for (j, line) in lines.iter().enumerate().take(side) {
-                line.store(to.at(0, col + j).add(row * SIZE), BYTES);
-            }
-        }
-    };
-    // A cache line of each source row at a time, so that none is fetched twice.
-    let line = (64 / SIZE).max(side);
-    for band in chunks(to.rows, TRANSPOSED_BAND) {
-        for cols in chunks(to.cols, line) {
-            let mut row = band.start;
-            while row < band.end {
-                let top = row.min(to.rows - side);
-                if cols.len() == line {
-                    (0..line / side).for_each(|j| square(top, cols.start + j * side));
-                } else {
-                    cols.clone()
-                        .step_by(side)
-                        .for_each(|col| square(top, col.min(to.cols - side)));
-                }
-                row += side;
-            }
         }
     }
 }

@@ -123,7 +123,7 @@ impl Call {
         let b = if transposed[1] { b.transposed() } else { b };
         if right.header().type_code != code
             || a.cols != b.rows
-            || !small::is_small((a.rows, a.cols, b.cols))
+            || !small::takes((a.rows, a.cols, b.cols))
         {
             return None;
         }

@@ -54,6 +54,16 @@ impl<R: Register> Register for Doubled<R> {
         }
     }
     #[inline(always)]
+    unsafe fn gather(from: *const u8, stride: isize) -> Self {
+        let second = from.offset((R::BYTES / 16) as isize * stride);
+        Self(R::gather(from, stride), R::gather(second, stride))
+    }
+    #[inline(always)]
+    unsafe fn unpack(self, other: Self, size: usize) -> [Self; 2] {
+        let (first, second) = (self.0.unpack(other.0, size), self.1.unpack(other.1, size));
+        [Self(first[0], second[0]), Self(first[1], second[1])]
+    }
+    #[inline(always)]
     unsafe fn zip(self, other: Self, size: usize) -> [Self; 2] {
         let (low, high) = (self.0.zip(other.0, size), self.1.zip(other.1, size));
         [Self(low[0], low[1]), Self(high[0], high[1])]

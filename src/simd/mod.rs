@@ -146,6 +146,10 @@ pub trait Register: Word {
     unsafe fn xor(self, other: Self) -> Self;
     /// Exchanges neighbouring groups of `size` bytes.
     unsafe fn swap(self, size: usize) -> Self;
+    /// Reads each 16 bytes from a place of its own, `stride` bytes after the last.
+    unsafe fn gather(from: *const u8, stride: isize) -> Self;
+    /// [`Register::zip`] inside each 16 bytes.
+    unsafe fn unpack(self, other: Self, size: usize) -> [Self; 2];
     /// Alternates lanes of `size` bytes from both registers.
     unsafe fn zip(self, other: Self, size: usize) -> [Self; 2];
 

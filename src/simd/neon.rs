@@ -65,6 +65,14 @@ impl Register for Neon {
         }
     }
     #[inline(always)]
+    unsafe fn gather(from: *const u8, _: isize) -> Self {
+        Self::load(from, Self::BYTES)
+    }
+    #[inline(always)]
+    unsafe fn unpack(self, other: Self, size: usize) -> [Self; 2] {
+        self.zip(other, size)
+    }
+    #[inline(always)]
     unsafe fn zip(self, other: Self, size: usize) -> [Self; 2] {
         match size {
             1 => [call!(vzip1q_u8, self, other), call!(vzip2q_u8, self, other)],

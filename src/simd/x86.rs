@@ -18,7 +18,8 @@ macro_rules! register {
         splat: [$splat1:path, $splat2:path, $splat4:path, $splat8:path],
         logic: [$and:path, $xor:path],
         swap: $swap:expr,
-        zip: $zip:expr,
+        unpack: [$(($size:pat, $low:path, $high:path)),*],
+        sort_unpacked: $sort:expr,
         add_floats: [$addf4:path, $addf8:path],
         mul_add_floats: [$fma4:path, $fma8:path],
         add_integers: [$add1:path, $add2:path, $add4:path, $add8:path],
@@ -75,8 +76,23 @@ macro_rules! register {
                 Self($swap(self.0, size))
             }
             #[inline(always)]
+            unsafe fn gather(from: *const u8, stride: isize) -> Self {
+                let mut pieces = [_mm_setzero_si128(); Self::BYTES / 16];
+                for (i, piece) in pieces.iter_mut().enumerate() {
+                    *piece = _mm_loadu_si128(from.offset(i as isize * stride).cast());
+                }
+                transmute(pieces)
+            }
+            #[inline(always)]
+            unsafe fn unpack(self, other: Self, size: usize) -> [Self; 2] {
+                match size {
+                    $($size => [call!($low, self, other), call!($high, self, other)],)*
+                }
+            }
+            #[inline(always)]
             unsafe fn zip(self, other: Self, size: usize) -> [Self; 2] {
-                transmute($zip(self.0, other.0, size))
+                let [low, high] = self.unpack(other, size);
+                transmute($sort(low.0, high.0))
             }
             #[inline(always)]
             unsafe fn add_floats(self, other: Self, size: usize) -> Self {
@@ -125,7 +141,13 @@ macro_rules! register_128 {
             splat: [_mm_set1_epi8, _mm_set1_epi16, _mm_set1_ps, _mm_set1_pd],
             logic: [_mm_and_si128, _mm_xor_si128],
             swap: swap_128,
-            zip: zip_128,
+            unpack: [
+                (1, _mm_unpacklo_epi8, _mm_unpackhi_epi8),
+                (2, _mm_unpacklo_epi16, _mm_unpackhi_epi16),
+                (4, _mm_unpacklo_epi32, _mm_unpackhi_epi32),
+                (_, _mm_unpacklo_epi64, _mm_unpackhi_epi64)
+            ],
+            sort_unpacked: |low, high| [low, high],
             add_floats: [_mm_add_ps, _mm_add_pd],
             mul_add_floats: [$fma4, $fma8],
             add_integers: [_mm_add_epi8, _mm_add_epi16, _mm_add_epi32, _mm_add_epi64],
@@ -148,7 +170,13 @@ register! {
     splat: [_mm256_set1_epi8, _mm256_set1_epi16, _mm256_set1_ps, _mm256_set1_pd],
     logic: [_mm256_and_si256, _mm256_xor_si256],
     swap: swap_256,
-    zip: zip_256,
+    unpack: [
+        (1, _mm256_unpacklo_epi8, _mm256_unpackhi_epi8),
+        (2, _mm256_unpacklo_epi16, _mm256_unpackhi_epi16),
+        (4, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32),
+        (_, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64)
+    ],
+    sort_unpacked: sort_256,
     add_floats: [_mm256_add_ps, _mm256_add_pd],
     mul_add_floats: [_mm256_fmadd_ps, _mm256_fmadd_pd],
     add_integers: [_mm256_add_epi8, _mm256_add_epi16, _mm256_add_epi32, _mm256_add_epi64],
@@ -161,7 +189,13 @@ register! {
     splat: [_mm512_set1_epi8, _mm512_set1_epi16, _mm512_set1_ps, _mm512_set1_pd],
     logic: [_mm512_and_si512, _mm512_xor_si512],
     swap: swap_512,
-    zip: zip_512,
+    unpack: [
+        (1, _mm512_unpacklo_epi8, _mm512_unpackhi_epi8),
+        (2, _mm512_unpacklo_epi16, _mm512_unpackhi_epi16),
+        (4, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32),
+        (_, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64)
+    ],
+    sort_unpacked: sort_512,
     add_floats: [_mm512_add_ps, _mm512_add_pd],
     mul_add_floats: [_mm512_fmadd_ps, _mm512_fmadd_pd],
     add_integers: [_mm512_add_epi8, _mm512_add_epi16, _mm512_add_epi32, _mm512_add_epi64],
@@ -240,25 +274,10 @@ unsafe fn swap_512(x: __m512i, size: usize) -> __m512i {
     }
 }
 
-#[inline(always)]
-unsafe fn zip_128(x: __m128i, y: __m128i, size: usize) -> [__m128i; 2] {
-    match size {
-        1 => [_mm_unpacklo_epi8(x, y), _mm_unpackhi_epi8(x, y)],
-        2 => [_mm_unpacklo_epi16(x, y), _mm_unpackhi_epi16(x, y)],
-        4 => [_mm_unpacklo_epi32(x, y), _mm_unpackhi_epi32(x, y)],
-        _ => [_mm_unpacklo_epi64(x, y), _mm_unpackhi_epi64(x, y)],
-    }
-}
-
 // The wide unpacks work inside each 128 bits, so the quarters need sorting afterwards.
-// Only floats are zipped at these widths.
 
 #[inline(always)]
-unsafe fn zip_256(x: __m256i, y: __m256i, size: usize) -> [__m256i; 2] {
-    let (low, high) = match size {
-        4 => (_mm256_unpacklo_epi32(x, y), _mm256_unpackhi_epi32(x, y)),
-        _ => (_mm256_unpacklo_epi64(x, y), _mm256_unpackhi_epi64(x, y)),
-    };
+unsafe fn sort_256(low: __m256i, high: __m256i) -> [__m256i; 2] {
     [
         _mm256_permute2x128_si256::<0x20>(low, high),
         _mm256_permute2x128_si256::<0x31>(low, high),
@@ -266,11 +285,7 @@ unsafe fn zip_256(x: __m256i, y: __m256i, size: usize) -> [__m256i; 2] {
 }
 
 #[inline(always)]
-unsafe fn zip_512(x: __m512i, y: __m512i, size: usize) -> [__m512i; 2] {
-    let (low, high) = match size {
-        4 => (_mm512_unpacklo_epi32(x, y), _mm512_unpackhi_epi32(x, y)),
-        _ => (_mm512_unpacklo_epi64(x, y), _mm512_unpackhi_epi64(x, y)),
-    };
+unsafe fn sort_512(low: __m512i, high: __m512i) -> [__m512i; 2] {
     [
         _mm512_permutex2var_epi64(low, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), high),
         _mm512_permutex2var_epi64(low, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), high),

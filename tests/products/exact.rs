@@ -34,6 +34,14 @@ fn kernel_pairs() -> Vec<[Kind; 2]> {
     uniform.map(|kind| [kind; 2]).chain(mixed).collect()
 }
 
+fn engines_and_pairs() -> impl Iterator<Item = (Settings, [Kind; 2])> {
+    engines(1).flat_map(|settings| {
+        kernel_pairs()
+            .into_iter()
+            .map(move |kinds| (settings, kinds))
+    })
+}
+
 fn loops() -> Settings {
     Settings {
         backend: Backend::Loops,
@@ -122,11 +130,7 @@ fn every_tile_shape_is_right() {
         at_end: true,
         ..Layout::default()
     };
-    for (settings, kinds) in engines(1).flat_map(|settings| {
-        kernel_pairs()
-            .into_iter()
-            .map(move |kinds| (settings, kinds))
-    }) {
+    for (settings, kinds) in engines_and_pairs() {
         let check = |trial: Trial| assert_ne!(trial.check(&settings), Route::Loops);
         // Rows that end half way through each register, and with it, at every register width.
         let bytes = (1..=16).flat_map(|halves| [8 * halves, 16 * halves, 32 * halves]);
@@ -158,6 +162,65 @@ fn every_tile_shape_is_right() {
     }
 }
 
+/// Every depth of the column and chained tiles, alone and repeated, at every alignment and raggedness.
+#[test]
+fn every_vector_tile_is_right() {
+    for (settings, kinds) in engines_and_pairs() {
+        let size = kinds[0].size();
+        let short = [1, 2, 3, 5, 16 / size + 1, 48 / size, 100 / size, 190 / size];
+        let long = [1024, 1024 + size, 1040, 1088 - size].map(|bytes| bytes / size);
+        for (m, k) in short
+            .into_iter()
+            .chain(long)
+            .flat_map(|m| (1..=9).chain(23..=27).map(move |k| (m, k)))
+        {
+            // Whole registers from column to column, with an end that moves the start off their boundary.
+            let padding = (m * size).next_multiple_of(64) / size - m;
+            for (at_end, padding) in [(false, 0), (true, 0), (true, padding)] {
+                let layout = Layout {
+                    at_end,
+                    padding,
+                    ..Layout::default()
+                };
+                let trial = Trial {
+                    layouts: [layout; 3],
+                    ..Trial::plain(kinds, [m, k, 1], 0)
+                };
+                let route = trial.check(&settings);
+                assert_eq!(route, if m > 128 { Route::Vector } else { Route::Small });
+            }
+        }
+    }
+}
+
+/// Patches, bands and panels that end on each side of every edge, from dense columns and dense rows.
+#[test]
+fn every_packed_edge_is_right() {
+    for (settings, kinds) in engines_and_pairs() {
+        let size = kinds[0].size();
+        let around = |edges: &'static [usize]| {
+            edges
+                .iter()
+                .flat_map(move |bytes| [bytes / size, bytes / size + 1])
+        };
+        for m in around(&[16, 32, 64, 96, 128, 192, 256, 320, 784]) {
+            for (k, form) in around(&[16, 80]).zip([
+                0,
+                Form::TRANSPOSE_X,
+                Form::TRANSPOSE_X,
+                Form::TRANSPOSE_X | Form::TRANSPOSE_Y,
+            ]) {
+                for n in [5, 129] {
+                    assert_ne!(
+                        Trial::plain(kinds, [m, k, n], form).check(&settings),
+                        Route::Loops
+                    );
+                }
+            }
+        }
+    }
+}
+
 /// Extents past each cache block, with and without threads. Few trials: each is a long product.
 #[test]
 fn blocks_and_threads_are_right() {
@@ -172,6 +235,10 @@ fn blocks_and_threads_are_right() {
         [1, 700, 1500],
         [700, 2, 900],
         [40, 260, 1200],
+        [1024, 90, 7],
+        [900, 150, 20],
+        [9, 1100, 1100],
+        [5, 70_000, 1],
     ];
     let kinds: Vec<_> = kernel_pairs()
         .into_iter()

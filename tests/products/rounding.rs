@@ -8,7 +8,7 @@ use fmatmul::internals::float_env::Flags;
 use fmatmul::internals::{Backend, Kind, Matrix, Product, Route, Settings, multiply};
 
 /// Small, vector, skinny and packed shapes, with ragged edges.
-const SHAPES: [[usize; 3]; 12] = [
+const SHAPES: [[usize; 3]; 14] = [
     [1, 1, 1],
     [2, 2, 2],
     [3, 5, 3],
@@ -16,6 +16,8 @@ const SHAPES: [[usize; 3]; 12] = [
     [1, 13, 6],
     [13, 33, 7],
     [37, 41, 29],
+    [5, 301, 1],
+    [73, 6001, 1],
     [901, 703, 1],
     [1, 903, 701],
     [2001, 150, 5],
@@ -28,16 +30,26 @@ struct Numbers {
 }
 
 impl Numbers {
-    fn new(kind: Kind, shape: [usize; 2], row_major: bool, mut part: impl FnMut() -> f64) -> Self {
+    fn new(kind: Kind, shape: [usize; 2], row_major: bool, part: impl FnMut() -> f64) -> Self {
+        Self::laid_out(
+            kind,
+            shape,
+            Layout {
+                row_major,
+                ..Layout::default()
+            },
+            part,
+        )
+    }
+
+    fn laid_out(
+        kind: Kind,
+        shape: [usize; 2],
+        layout: Layout,
+        mut part: impl FnMut() -> f64,
+    ) -> Self {
         let mut numbers = Self {
-            array: Guarded::new(
-                kind,
-                shape,
-                Layout {
-                    row_major,
-                    ..Layout::default()
-                },
-            ),
+            array: Guarded::new(kind, shape, layout),
         };
         for at in 0..shape[0] * shape[1] {
             numbers.set(at % shape[0], at / shape[0], [part(), part()]);
@@ -146,6 +158,30 @@ fn results_meet_the_bound_and_ignore_the_thread_count() {
                     "{kind} {m}x{k}x{n} at {at}"
                 );
             }
+        }
+    }
+}
+
+/// The engine aligns its loads of long columns, and that must not reorder a sum.
+#[test]
+fn results_ignore_alignment() {
+    for (settings, kind) in engines(1).flat_map(|settings| BLAS_KINDS.map(|kind| (settings, kind)))
+    {
+        for (m, n) in (593..608).step_by(2).flat_map(|m| [(m, 1), (m, 5)]) {
+            let [aligned, skewed] = [false, true].map(|at_end| {
+                let mut random = Random(m as u64);
+                let mut part = || random.next() as i64 as f64 / 2f64.powi(63);
+                let layout = Layout {
+                    at_end,
+                    padding: 624 - m,
+                    ..Layout::default()
+                };
+                let a = Numbers::laid_out(kind, [m, 37], layout, &mut part);
+                assert_eq!(a.array.base.addr().is_multiple_of(32), !at_end);
+                a.times(&Numbers::new(kind, [37, n], false, part), &settings)
+                    .0
+            });
+            assert!(aligned == skewed, "{kind} {m}x37x{n} on {}", settings.isa);
         }
     }
 }

@@ -19,13 +19,16 @@ pub trait Arithmetic<R: Word> {
     const TILES: [(usize, usize); 2];
     /// Registers in a sum.
     const SUMS: usize = 1;
+    /// Whether a lone sum leaves the multipliers idle, and can be split in chains.
+    const CHAINS: bool = false;
 
-    /// One element of `b`, ready to multiply a register of `a`.
+    /// One element of `b`, ready to multiply a register of `a` for that `part` of a sum.
     #[inline(always)]
-    unsafe fn factor(b: *const u8) -> Pair<R> {
-        [R::load(b, Self::SIZES[1]); 2]
+    unsafe fn factor(b: *const u8, _part: usize) -> R {
+        R::load(b, Self::SIZES[1])
     }
-    unsafe fn step(sum: Pair<R>, a: R, factor: Pair<R>) -> Pair<R>;
+    /// One part at a time, so that a tile needs only one register for factors.
+    unsafe fn step(sum: R, a: R, factor: R, part: usize) -> R;
     /// Sums in the result's format. The second is used only if `c`'s elements are wider than `a`'s.
     #[inline(always)]
     unsafe fn finish(sum: Pair<R>) -> Pair<R> {
@@ -74,10 +77,11 @@ pub struct Real<const S: usize, const PARTS: usize = 1>;
 impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Real<S, PARTS> {
     const SIZES: [usize; 3] = [PARTS * S, S, PARTS * S];
     const TILES: [(usize, usize); 2] = [(3, 4), (4, 6)];
+    const CHAINS: bool = PARTS == 1;
 
     #[inline(always)]
-    unsafe fn step(sum: Pair<R>, a: R, factor: Pair<R>) -> Pair<R> {
-        [a.mul_add_floats(factor[0], sum[0], S), sum[1]]
+    unsafe fn step(sum: R, a: R, factor: R, _: usize) -> R {
+        a.mul_add_floats(factor, sum, S)
     }
     #[inline(always)]
     unsafe fn add(x: R, y: R) -> R {
@@ -95,19 +99,16 @@ pub struct Complex<const S: usize, const PARTS: usize = 2>;
 
 impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Complex<S, PARTS> {
     const SIZES: [usize; 3] = [PARTS * S, 2 * S, 2 * S];
-    const TILES: [(usize, usize); 2] = [(2, 3), (3, 4)];
+    const TILES: [(usize, usize); 2] = [(3, 2), (3, 4)];
     const SUMS: usize = 2;
 
     #[inline(always)]
-    unsafe fn factor(b: *const u8) -> Pair<R> {
-        [R::load(b, S), R::load(b.add(S), S)]
+    unsafe fn factor(b: *const u8, part: usize) -> R {
+        R::load(b.add(part * S), S)
     }
     #[inline(always)]
-    unsafe fn step(sum: Pair<R>, a: R, factor: Pair<R>) -> Pair<R> {
-        [
-            a.mul_add_floats(factor[0], sum[0], S),
-            a.mul_add_floats(factor[1], sum[1], S),
-        ]
+    unsafe fn step(sum: R, a: R, factor: R, _: usize) -> R {
+        a.mul_add_floats(factor, sum, S)
     }
     #[inline(always)]
     unsafe fn finish([by_real, by_imaginary]: Pair<R>) -> Pair<R> {
@@ -152,22 +153,18 @@ impl<R: Register, const S: usize> Arithmetic<R> for Integer<S> {
     const SUMS: usize = if S == 1 || S == 8 { 2 } else { 1 };
 
     #[inline(always)]
-    unsafe fn factor(b: *const u8) -> Pair<R> {
+    unsafe fn factor(b: *const u8, part: usize) -> R {
         let b = R::load(b, S);
-        [b, if S == 8 { b.swap(4) } else { b }]
+        if (S, part) == (8, 1) { b.swap(4) } else { b }
     }
     #[inline(always)]
-    unsafe fn step(sum: Pair<R>, a: R, factor: Pair<R>) -> Pair<R> {
-        match S {
-            1 => [
-                sum[0].add_integers(a.mul_integers(factor[0], 2), 2),
-                sum[1].add_integers(blend(R::zero(), a, 1).mul_integers(factor[1], 2), 2),
-            ],
-            8 => [
-                sum[0].add_integers(a.mul_widening(factor[0]), 8),
-                sum[1].add_integers(a.mul_integers(factor[1], 4), 4),
-            ],
-            _ => [sum[0].add_integers(a.mul_integers(factor[0], S), S), sum[1]],
+    unsafe fn step(sum: R, a: R, factor: R, part: usize) -> R {
+        match (S, part) {
+            (1, 0) => sum.add_integers(a.mul_integers(factor, 2), 2),
+            (1, _) => sum.add_integers(blend(R::zero(), a, 1).mul_integers(factor, 2), 2),
+            (8, 0) => sum.add_integers(a.mul_widening(factor), 8),
+            (8, _) => sum.add_integers(a.mul_integers(factor, 4), 4),
+            _ => sum.add_integers(a.mul_integers(factor, S), S),
         }
     }
     #[inline(always)]
@@ -199,8 +196,8 @@ impl Arithmetic<i128> for Integer<16> {
     const TILES: [(usize, usize); 2] = [(2, 1); 2];
 
     #[inline(always)]
-    unsafe fn step(sum: Pair<i128>, a: i128, factor: Pair<i128>) -> Pair<i128> {
-        [sum[0].wrapping_add(a.wrapping_mul(factor[0])), 0]
+    unsafe fn step(sum: i128, a: i128, factor: i128, _: usize) -> i128 {
+        sum.wrapping_add(a.wrapping_mul(factor))
     }
     #[inline(always)]
     unsafe fn add(x: i128, y: i128) -> i128 {

@@ -1,12 +1,15 @@
 //! The one loop nest of the engine: it follows a [`Plan`], packing what the plan says.
 
-use super::plan::{CACHE_LINE, Plan, STACK_BYTES, Tiles, packed_column_bytes};
+use super::choice::Tiles;
+use super::panels::Panels;
+use super::plan::{CACHE_LINE, Plan, STACK_BYTES, packed_column_bytes};
 use super::sweep;
 use crate::backend::loops;
 use crate::copy::copy;
 use crate::host::scratch::Scratch;
 use crate::view::{Matrix, Product, chunks};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 /// Computes the product, or a block of the product, that `plan` was made for, on this thread.
 /// Returns false if there was no working memory, so that the loops did it.
@@ -72,11 +75,23 @@ impl Layout {
     }
 }
 
+/// Like `chunks`, but a last piece shorter than `least` borrows from the one before, if that can spare it.
+fn row_blocks(len: usize, step: usize, least: usize) -> impl Iterator<Item = Range<usize>> {
+    let edge = move |at: usize| {
+        if at < len && len - at < least && step >= 2 * least {
+            len.saturating_sub(least)
+        } else {
+            at
+        }
+    };
+    chunks(len, step).map(move |rows| edge(rows.start)..edge(rows.end))
+}
+
 fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
     let [_, b_kind, c_kind] = plan.kernels.kinds;
-    let (m, k, n) = product.shape();
+    let ((m, k, n), lanes) = (product.shape(), plan.kernels.widest().lanes);
     for cols in chunks(n, plan.result_block.1) {
-        for rows in chunks(m, plan.result_block.0) {
+        for rows in row_blocks(m, plan.result_block.0, lanes) {
             let Product { c: result, a, b } = product.block(rows, cols.clone());
             let mut c = result;
             if plan.buffer_c {
@@ -96,16 +111,16 @@ fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
                             strides,
                         )
                     };
-                    copy(&b, &packed);
+                    plan.kernels.pack(&b, &packed);
                     b = packed;
                 }
-                for rows in chunks(c.rows, plan.rows) {
+                for rows in row_blocks(c.rows, plan.rows, lanes) {
                     let block = Product {
                         c: c.block(rows.clone(), 0..c.cols),
                         a: a.block(rows, inner.clone()),
                         b,
                     };
-                    sweep_block(plan, block, memory, inner.start > 0);
+                    sweep_block(plan, &block, memory, inner.start > 0);
                 }
             }
             if plan.buffer_c {
@@ -116,54 +131,17 @@ fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
 }
 
 #[inline(always)]
-fn sweep_block(plan: &Plan, mut block: Product, memory: *mut u8, accumulate: bool) {
-    let mut pass = sweep::Pass {
-        accumulate,
-        prefetch: plan.prefetch,
-        panel_bytes: None,
-    };
-    if plan.tiles == Tiles::Dot {
-        return sweep::dots(plan.kernels, &block, pass);
-    }
-    if plan.pack_a {
-        let (a, kind, height) = (block.a, plan.kernels.kinds[0], plan.kernels.main_tile().0);
-        // SAFETY: `Layout` has room for `plan.rows` in whole panels.
-        let first = unsafe { Matrix::dense(memory, kind, height, a.cols) };
-        let bytes = first.col_stride * a.cols as isize;
-        pack_panels(&a, &first, bytes);
-        // Only `sweep::down` knows that rows beyond the first panel lie elsewhere.
-        (block.a, pass.panel_bytes) = (
-            Matrix {
-                rows: a.rows,
-                ..first
-            },
-            Some(bytes),
-        );
-    }
-    sweep::down(plan.kernels, &block, pass);
-}
-
-/// Copies `a` into panels shaped like `first`, `bytes` apart.
-fn pack_panels(a: &Matrix, first: &Matrix, bytes: isize) {
-    /// With 64, packing at a leading dimension of 512 cost the product a tenth.
-    const COLUMNS_AT_A_TIME: usize = 8;
-    // Where columns are the short way through memory, read a few of them to their ends.
-    let by_columns = a.rows > 2 * first.rows && a.row_stride.abs() < a.col_stride.abs();
-    for cols in chunks(
-        a.cols,
-        if by_columns {
-            COLUMNS_AT_A_TIME
-        } else {
-            a.cols
-        },
-    ) {
-        let mut panel = *first;
-        for rows in chunks(a.rows, first.rows) {
-            copy(
-                &a.block(rows.clone(), cols.clone()),
-                &panel.block(0..rows.len(), cols.clone()),
-            );
-            panel.ptr = panel.ptr.wrapping_offset(bytes);
+fn sweep_block(plan: &Plan, block: &Product, memory: *mut u8, accumulate: bool) {
+    let kernels = plan.kernels;
+    match plan.tiles {
+        Tiles::Dot => sweep::dots(kernels, block, accumulate),
+        Tiles::Columns => sweep::columns(kernels, block, accumulate),
+        Tiles::Chained => sweep::chained(kernels, block, accumulate),
+        Tiles::Outer if plan.pack_a => {
+            // SAFETY: `Layout` has room for `plan.rows` in whole panels.
+            let panels = unsafe { Panels::pack(kernels, &block.a, memory) };
+            sweep::down_panels(kernels, &panels, &block.b, &block.c, accumulate);
         }
+        Tiles::Outer => sweep::down(kernels, block, accumulate, plan.prefetch),
     }
 }

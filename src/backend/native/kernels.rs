@@ -2,9 +2,11 @@
 //! on bytes and function pointers, and exists once.
 
 use super::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
-use super::tile::{DENSE, Dot, Outer, PACKED, Run, SINGLE};
+use super::tile::{Columns, DENSE, Dot, Outer, PACKED, Run, SINGLE};
+use crate::copy::{Packer, copy};
 use crate::element::Kind;
 use crate::simd::{Baseline, Isa, Level, Register, Word};
+use crate::view::Matrix;
 
 /// # Safety
 /// The run must lie inside its matrices, in the layout and shape that the tile was compiled for.
@@ -16,6 +18,9 @@ const MOST: usize = 8;
 /// Rows streamed against one vector. On Zen 3, six beat both four and eight by 5 to 10%.
 const TALL_DOT: usize = 6;
 
+/// A multiply-add takes four cycles, and a low tile has loads for about one step a cycle.
+const CHAINS: usize = 4;
+
 /// Tiles of every shape for one register width.
 pub struct Family {
     /// Elements in a register, a power of two. For dot tiles they lie along the inner index.
@@ -24,6 +29,10 @@ pub struct Family {
     pub height: usize,
     /// The height for a single column.
     pub tall: usize,
+    /// Packs `a` for outer tiles of vector registers.
+    pub packer: Option<Packer>,
+    /// Outer tiles of one column with several chains of sums, by height less one. Only real types have them.
+    pub chained: &'static [Tile],
     /// By height less one.
     widths: [u8; MOST],
     tiles: [[Tile; MOST]; MOST],
@@ -59,6 +68,8 @@ pub struct Kernels {
     pub single: &'static Family,
     /// Widest first. Empty for types that have none.
     pub dot: &'static [Family],
+    /// For a matrix times a vector, in the widest register, by depth less one. Empty if `dot` is.
+    pub columns: &'static [Tile],
     /// The widest family's main tile, for a packed panel of `a` and dense columns of `b`.
     pub packed: Tile,
 }
@@ -84,6 +95,15 @@ impl Kernels {
     #[inline(always)]
     pub fn widest(&self) -> &Family {
         self.outer.first().unwrap_or(self.single)
+    }
+
+    /// Copies `from` to `to`, which has dense columns, in the widest register that they fill.
+    #[inline(always)]
+    pub fn pack(&self, from: &Matrix, to: &Matrix) {
+        match &self.outer_for(to.rows).packer {
+            Some(packer) => packer.copy(from, to),
+            None => copy(from, to),
+        }
     }
 
     /// The main tile's rows and columns.
@@ -188,7 +208,7 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
     let sums = main_height * main_width;
     let (height, tall) = match (widest, LAYOUT) {
         (_, SINGLE) => (least(sums, 3), least(sums, 4)),
-        (true, _) => (main_height, if tuned { least(sums, MOST) } else { 4 }),
+        (true, _) => (main_height, if tuned { MOST / M::SUMS } else { 4 }),
         // Reached only by fewer rows than a register of twice the size holds.
         (false, _) => (2, 2),
     };
@@ -209,41 +229,60 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
         lanes,
         height,
         tall,
+        packer: None,
+        chained: if M::CHAINS {
+            const {
+                &[
+                    R::enter::<Outer<M, R, LAYOUT, 1, 1, CHAINS>> as Tile,
+                    R::enter::<Outer<M, R, LAYOUT, 2, 1, CHAINS>>,
+                    R::enter::<Outer<M, R, LAYOUT, 3, 1, CHAINS>>,
+                ]
+            }
+        } else {
+            &[]
+        },
         widths,
         tiles: tiles!(widths, Outer[M, R, LAYOUT]),
     }
 }
 
+const fn dense_outer<M: Arithmetic<R>, R: Register>(widest: bool, tuned: bool) -> Family {
+    Family {
+        packer: Some(Packer::of::<R>(M::SIZES[0])),
+        ..outer::<M, R, DENSE>(widest, tuned)
+    }
+}
+
 const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
     let (main_height, main_width) = main_tile::<M, R>();
-    // Paired sums also pair their factors, for which 16 registers have no room.
-    let crowded = M::SUMS == 2 && R::COUNT == 16;
-    let sums = if widest && !crowded {
-        main_height * main_width
+    let sums = if widest { main_height * main_width } else { 4 };
+    let height = if widest { main_height } else { 2 };
+    let tall = if widest && tuned && M::SUMS == 1 {
+        TALL_DOT
     } else {
         4
     };
-    let (height, tall) = (
-        if sums >= 12 {
-            4
-        } else if sums >= 6 {
-            3
-        } else {
-            2
-        },
-        if widest && tuned && M::SUMS == 1 {
-            TALL_DOT
-        } else {
-            4
-        },
-    );
-    let widths = widths(height, tall, sums, least(sums / height, 4));
+    let widths = widths(height, tall, sums, 4);
     Family {
         lanes: R::BYTES / M::SIZES[0],
         height,
         tall,
+        packer: None,
+        chained: &[],
         widths,
         tiles: tiles!(widths, Dot[M, R]),
+    }
+}
+
+const fn columns<M: Lanewise<R>, R: Register>() -> &'static [Tile] {
+    macro_rules! by_depth {
+        ($($depth:literal)*) => { const { &[$(R::enter::<Columns<M, R, $depth>> as Tile),*] } };
+    }
+    // Six pairs of factors fill 16 registers.
+    if M::SUMS == 2 && R::COUNT == 16 {
+        by_depth!(1 2 3 4 5 6)
+    } else {
+        by_depth!(1 2 3 4 5 6 7 8)
     }
 }
 
@@ -251,28 +290,30 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
 macro_rules! kernel_set {
     ($wide:ty, [$($narrow:ty),*], $single:ty) => {{
         macro_rules! kernels {
-            ($math:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr) => {
+            ($math:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
                 &const {
                     const TILE: (usize, usize) = main_tile::<$math, $wide>();
                     Kernels {
                         kinds: $kinds,
                         element_bytes: $kinds[0].size() as isize,
                         outer: &const { [
-                            outer::<$math, $wide, DENSE>(true, $tuned),
-                            $(outer::<$math, $narrow, DENSE>(false, false)),*
+                            dense_outer::<$math, $wide>(true, $tuned),
+                            $(dense_outer::<$math, $narrow>(false, false)),*
                         ] },
                         single: &const { outer::<$math, $single, SINGLE>(false, false) },
                         dot: $dot,
+                        columns: $columns,
                         packed: <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
                     }
                 }
             };
             ($math:ty, $kind:ident, tuned: $tuned:literal) => {
                 kernels!($math, [Kind::$kind; 3], tuned: $tuned,
-                    dot: &const { [dot::<$math, $wide>(true, $tuned), $(dot::<$math, $narrow>(false, false)),*] })
+                    dot: &const { [dot::<$math, $wide>(true, $tuned), $(dot::<$math, $narrow>(false, false)),*] },
+                    columns: columns::<$math, $wide>())
             };
             ($math:ty, $a:ident * $b:ident = $c:ident) => {
-                kernels!($math, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[])
+                kernels!($math, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], columns: &[])
             };
         }
         KernelSet::new(
@@ -318,6 +359,7 @@ static INTEGER16: Kernels = Kernels {
     outer: &[],
     single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
     dot: &[],
+    columns: &[],
     packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
 };
 

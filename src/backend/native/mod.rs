@@ -3,7 +3,9 @@
 mod arithmetic;
 pub mod bits;
 mod blocked;
+mod choice;
 mod kernels;
+mod panels;
 mod parallel;
 mod plan;
 pub mod sliced;
@@ -23,14 +25,14 @@ use plan::Plan;
 pub fn multiply(given: &Product, isa: Isa, threads: usize) -> bool {
     let set = KernelSet::of(isa);
     let Product { c, a, b } = given;
-    if small::is_small(given.shape())
+    if small::takes(given.shape())
         && (a.kind, b.kind) == (c.kind, c.kind)
         && let Some(kernels) = set.uniform(c.kind)
     {
         small::multiply(kernels, given);
         return true;
     }
-    let product = &if plan::should_transpose(set, given) {
+    let product = &if choice::should_transpose(set, given) {
         given.transposed()
     } else {
         *given

@@ -25,10 +25,18 @@ pub fn useful_threads(product: &Product) -> usize {
 pub fn multiply(plan: &Plan, product: &Product, threads: usize) -> bool {
     let (m, _, n) = product.shape();
     let (tile_rows, tile_cols) = plan.kernels.main_tile();
-    let (row_tiles, col_tiles) = (m.div_ceil(tile_rows), n.div_ceil(tile_cols));
+    // Rows that would not fill a register stay with the tile above.
+    let row_tiles = m.saturating_sub(plan.kernels.widest().lanes) / tile_rows + 1;
+    let col_tiles = n.div_ceil(tile_cols);
     let (down, across) = grid(threads, (row_tiles, col_tiles), (tile_rows, tile_cols));
     let part = |index: usize, parts: usize, tiles: usize, tile: usize, len: usize| {
-        let edge = |index: usize| len.min(index * tiles / parts * tile);
+        let edge = |index: usize| {
+            if index == parts {
+                len
+            } else {
+                index * tiles / parts * tile
+            }
+        };
         edge(index)..edge(index + 1)
     };
     let complete = AtomicBool::new(true);

@@ -1,9 +1,10 @@
-//! Choosing tiles, packing and block sizes for a product. A plan is made for the whole product and
+//! Choosing packing and block sizes for a product. A plan is made for the whole product and
 //! then serves any block of it, so results do not depend on how threads divide the work.
 //!
 //! Figures are from `cargo bench` on Zen 3. A threshold that quotes none is an estimate.
 
-use super::kernels::{KernelSet, Kernels};
+use super::choice::{self, Tiles};
+use super::kernels::Kernels;
 use super::small::is_small;
 use super::sweep::COLUMN_GROUP;
 use super::tile::PREFETCH_BYTES;
@@ -17,25 +18,24 @@ const PACKED_B_BYTES: usize = 2 << 20;
 /// The block of `c` that is summed apart, when the tiles cannot write to `c` itself.
 const BUFFERED_C_BYTES: usize = 2 << 20;
 
-/// Up to this many columns, reading a large `a` in place beats packing it: by 25% at 32.
+/// Up to this many columns, `a` is read in place, unless that takes many shallow passes.
 pub const FEW_COLUMNS: usize = 32;
 /// Up to this many tiles down, reading the rows of a transposed `b` in place wins: by 20% at 40 rows.
 const FEW_ROW_TILES: usize = 4;
+/// Beyond this size, and with half as many rows, streaming a few of its rows at a time gains 25 to 40%.
+const FAR_B_BYTES: usize = 4 << 20;
 /// Dense columns of `b` repay packing only beyond this many rows; from there to 1000 it is a tie.
 const PACK_B_FROM_ROWS: usize = 512;
-/// Adding up a dot tile's lanes costs about as much as transposing this many elements.
-const DOT_DEPTH_PER_SUM: usize = 6;
+/// The depth where `a` has few columns to serve, so that it is packed in long pieces (5% faster), and
+/// where the rows of `b` collide (15%).
+const SHALLOW_DEPTH: usize = 64;
 /// Lines of a large operand read in place at a time. More defeat the hardware's prefetcher (half the
 /// speed at 32); fewer rewrite `c` too often. The second is for when `c` is wider than a tile.
 const STREAMS: (usize, usize) = (8, 16);
-/// Transposing a product with few rows pays once the inner extent hides a strided result.
-const TRANSPOSE_FROM_DEPTH: usize = 32;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tiles {
-    Outer,
-    Dot,
-}
+/// For each number of [`STREAMS`], the columns at which many such passes tied with packing `a`.
+const STREAMED_COLUMNS: (usize, usize) = (8, 12);
+/// Half of one way of L1. At a multiple of it, 16 streams ran at two thirds of the speed of 8.
+const COLLIDING_STRIDE: usize = 2048;
 
 pub struct Plan<'a> {
     pub kernels: &'a Kernels,
@@ -53,34 +53,28 @@ pub struct Plan<'a> {
     pub prefetch: bool,
 }
 
-/// Whether the transposed product would give the tiles the dense columns they write best.
-#[inline(always)]
-pub fn is_row_major(c: &Matrix) -> bool {
-    c.cols > 1 && (c.rows == 1 || (!c.has_dense_columns() && c.has_dense_rows()))
+/// Whether the columns fall in so few cache sets that a dozen of them evict each other from L1.
+fn columns_collide(matrix: &Matrix) -> bool {
+    matrix
+        .col_stride
+        .unsigned_abs()
+        .is_multiple_of(COLLIDING_STRIDE)
 }
 
-/// Whether to compute `cᵀ = bᵀ · aᵀ` instead: also when the rows cannot fill a register.
-pub fn should_transpose(set: &KernelSet, product: &Product) -> bool {
-    let Product { c, a, b } = product;
-    let (m, k, n) = product.shape();
-    let lanes = set
-        .converting(a.kind, b.kind, c.kind)
-        .map_or(1, |kernels| kernels.widest().lanes);
-    let long = k >= TRANSPOSE_FROM_DEPTH && (b.has_dense_columns() || b.has_dense_rows());
-    is_row_major(c) || (m < lanes && n > m && long)
-}
-
-/// Whether adding up the lanes of each sum costs less than transposing `a`.
-#[inline(always)]
-pub fn dots_pay(kernels: &Kernels, (m, k, n): (usize, usize, usize)) -> bool {
-    let few = m.min(n);
-    // Sums of wide elements have fewer lanes to add.
-    let depth_per_sum = if kernels.element_bytes < 16 {
-        DOT_DEPTH_PER_SUM
+/// The most columns in `b` for which an `a` with dense columns is better read in place than packed.
+fn columns_in_place(a: &Matrix, caches: Caches) -> usize {
+    let (streams, columns) = if columns_collide(a) {
+        (STREAMS.0, STREAMED_COLUMNS.0)
     } else {
-        1
+        (STREAMS.1, STREAMED_COLUMNS.1)
     };
-    few <= FEW_COLUMNS && (few == 1 || few * depth_per_sum <= k) && kernels.dot_for(k).is_some()
+    let needs_many_passes =
+        a.cols > streams && a.rows.saturating_mul(a.kind.size()) > caches.l1 / 2 / streams;
+    if needs_many_passes {
+        columns
+    } else {
+        FEW_COLUMNS
+    }
 }
 
 /// The size of equal pieces of `len`, each at most `most`.
@@ -117,15 +111,21 @@ impl<'a> Plan<'a> {
         };
         let caches = Caches::of_this_machine();
         let rows_are_dense = a.has_dense_rows() && (m == 1 || !a.has_dense_columns());
-        if !plan.pack_a && rows_are_dense && dots_pay(kernels, (m, k, n)) {
+        if !plan.pack_a && rows_are_dense && choice::dots_pay(kernels, (m, k, n)) {
             plan.use_dot_tiles(product, caches);
             return plan;
         }
         plan.buffer_c |= !c.has_dense_columns();
-        if plan.pack_a || !a.has_dense_columns() || n > FEW_COLUMNS {
+        if plan.pack_a || !a.has_dense_columns() || n > columns_in_place(a, caches) {
             plan.pack_blocks_of_a(product, caches);
         } else {
-            plan.stream_a(product, caches);
+            plan.tiles = choice::for_dense_columns(kernels, (m, k, n));
+            if plan.tiles == Tiles::Outer {
+                plan.stream_a(product, caches);
+            } else {
+                // Every pass reads and writes this part of `c`.
+                plan.result_block.0 = balanced(m, caches.l2 / 4 / c_kind.size());
+            }
         }
         plan.fit_working_memory(product);
         plan
@@ -158,10 +158,16 @@ impl<'a> Plan<'a> {
             self.pack_b |= m > PACK_B_FROM_ROWS && n > FEW_COLUMNS;
         } else if n > FEW_COLUMNS {
             self.pack_b |= m > FEW_ROW_TILES * tile_rows;
-            if !self.pack_b {
+            let is_far = k.saturating_mul(n).saturating_mul(b_size) > FAR_B_BYTES;
+            if !self.pack_b && is_far && m <= FEW_ROW_TILES / 2 * tile_rows {
                 most_depth = STREAMS.1;
                 self.result_block.1 = lines_in(caches.l2 / 2, m * c_size, COLUMN_GROUP);
+            } else if !self.pack_b && columns_collide(&product.b.transposed()) {
+                most_depth = most_depth.min(SHALLOW_DEPTH);
             }
+        }
+        if n <= FEW_COLUMNS && product.a.has_dense_columns() {
+            most_depth = most_depth.min(SHALLOW_DEPTH);
         }
         self.depth = balanced(k, most_depth);
         let bytes = if n == 1 {
@@ -180,7 +186,7 @@ impl<'a> Plan<'a> {
         // Short columns are close enough together to count as one stream.
         let (streams, bytes) = match n {
             1 => (STREAMS.0, caches.l2 / 4),
-            _ if n <= tile_cols => (STREAMS.0, caches.l1 / 2),
+            _ if n <= tile_cols || columns_collide(&product.a) => (STREAMS.0, caches.l1 / 2),
             _ => (STREAMS.1, caches.l1 / 2),
         };
         self.depth = balanced(k, (bytes / (m * a_size)).max(streams));

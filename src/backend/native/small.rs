@@ -1,17 +1,22 @@
-//! Products that fit in cache whole: straight to the tiles, with no plan and no blocking.
+//! Small products, and vector products of moderate size: straight to the tiles, with no plan.
 
+use super::choice::{self, Tiles};
 use super::kernels::Kernels;
 use super::{blocked, plan, sweep};
 use crate::copy::copy;
+
 use crate::view::{Matrix, Product};
 
 /// The most elements in the three matrices together: those of 64×64×64.
 const SMALL_ELEMENTS: usize = 3 * 64 * 64;
 /// The most rows or columns. Longer lines of tiles are better run down than across.
 const SMALL_SIDE: usize = 128;
-/// Up to this many multiply-adds, tiles of single elements beat rearranging an operand: estimated
-/// from the 700 instructions that Callgrind counts for staging a transposed 8×8.
-const SCATTERED_TERMS: usize = 216;
+/// Up to here a vector product needs neither blocking nor a second thread, and a plan's 1300
+/// instructions (Callgrind) would be 5% of its time or more.
+const VECTOR_TERMS: usize = 1 << 16;
+/// Up to this many multiply-adds, tiles of single elements beat rearranging an operand. Transposing
+/// won from 4×4×4. The second is for one strip of such tiles, which still won by half at 3×8×3.
+const SCATTERED_TERMS: [usize; 2] = [48, 216];
 
 /// See [`crowds_the_cache`]. On Zen 3, packing gained 15% at this size and lost 10% at half of it.
 const CROWDED_BYTES: usize = 64 << 10;
@@ -30,37 +35,78 @@ fn crowds_the_cache(Product { a, c, .. }: &Product) -> bool {
         && (1 << (a.col_stride | 4096).trailing_zeros()) * a.cols >= CROWDED_BYTES
 }
 
+/// Whether [`multiply`] takes this shape: a small one, or a vector product for one thread.
+#[inline(always)]
+pub fn takes((m, k, n): (usize, usize, usize)) -> bool {
+    let all = m.wrapping_sub(1) | k.wrapping_sub(1) | n.wrapping_sub(1);
+    is_small((m, k, n)) || (all < VECTOR_TERMS && (m == 1 || n == 1) && m * k * n <= VECTOR_TERMS)
+}
+
 /// All three matrices hold the kernels' kind.
 #[inline(always)]
 pub fn multiply(kernels: &Kernels, product: &Product) {
     let Product { c, a, .. } = product;
     let size = kernels.element_bytes;
     if a.row_stride == size && c.row_stride == size && c.rows > 1 && !crowds_the_cache(product) {
-        sweep::across(kernels, product, false);
+        with_dense_columns(kernels, product);
     } else if c.cols == 1 && a.col_stride == size && product.b.row_stride == size {
-        sweep::dots(kernels, product, sweep::Pass::default());
+        sweep::dots(kernels, product, false);
     } else {
-        in_other_layouts(kernels, product);
+        // A new value, so that the other branches need not keep the product in memory.
+        in_other_layouts(kernels, &product.block(0..c.rows, 0..c.cols));
+    }
+}
+
+#[inline(always)]
+fn with_dense_columns(kernels: &Kernels, product: &Product) {
+    match choice::for_dense_columns(kernels, product.shape()) {
+        Tiles::Columns => sweep::columns(kernels, product, false),
+        Tiles::Chained => sweep::chained(kernels, product, false),
+        _ => sweep::across(kernels, product, false),
     }
 }
 
 #[inline(never)]
-fn in_other_layouts(kernels: &Kernels, given: &Product) {
-    let product = &if plan::is_row_major(&given.c) {
-        given.transposed()
-    } else {
-        *given
-    };
+fn in_other_layouts(kernels: &Kernels, product: &Product) {
     let (Product { c, a, b }, (m, k, n)) = (product, product.shape());
+    if choice::is_row_major(c) {
+        return in_other_layouts(kernels, &product.transposed());
+    }
+    let wants_dots = a.has_dense_rows() && choice::dots_pay(kernels, (m, k, n));
     if m > 1 && a.has_dense_columns() && c.has_dense_columns() && !crowds_the_cache(product) {
-        sweep::across(kernels, product, false);
-    } else if a.has_dense_rows() && b.has_dense_columns() && plan::dots_pay(kernels, (m, k, n)) {
-        sweep::dots(kernels, product, sweep::Pass::default());
-    } else if m * k * n <= SCATTERED_TERMS {
+        with_dense_columns(kernels, product);
+    } else if wants_dots && b.has_dense_columns() {
+        sweep::dots(kernels, product, false);
+    } else if m * k * n <= SCATTERED_TERMS[usize::from(m <= kernels.single.height)] {
         sweep::scattered(kernels, product, false);
+    } else if wants_dots && fits_the_stack(b) {
+        with_dense_copy(kernels, b, |b| {
+            sweep::dots(kernels, &Product { b, ..*product }, false)
+        });
+    } else if !wants_dots && !a.has_dense_columns() && c.has_dense_columns() && fits_the_stack(a) {
+        with_dense_copy(kernels, a, |a| {
+            with_dense_columns(kernels, &Product { a, ..*product })
+        });
     } else if !multiply_converting(kernels, product) {
         blocked::multiply(&plan::Plan::new(kernels, product), product);
     }
+}
+
+#[inline(always)]
+fn fits_the_stack(matrix: &Matrix) -> bool {
+    matrix.rows * matrix.cols * matrix.kind.size() <= plan::STACK_BYTES
+}
+
+/// The usual case of [`multiply_converting`], in two thirds of its time at 4×4×4.
+#[inline(always)]
+fn with_dense_copy(kernels: &Kernels, matrix: &Matrix, work: impl FnOnce(Matrix)) {
+    assert!(fits_the_stack(matrix));
+    blocked::on_stack(|memory| {
+        // SAFETY: it fits.
+        let dense = unsafe { Matrix::dense(memory, matrix.kind, matrix.rows, matrix.cols) };
+        kernels.pack(matrix, &dense);
+        work(dense);
+    });
 }
 
 /// For any kinds and layouts: each matrix that the outer tiles cannot use is copied whole, on the
@@ -85,11 +131,11 @@ pub fn multiply_converting(kernels: &Kernels, product: &Product) -> bool {
                 unsafe { Matrix::dense(memory, kernels.kinds[i], given[i].rows, given[i].cols) };
             memory = memory.wrapping_add(bytes[i]);
             if i < 2 {
-                copy(&given[i], &staged[i]);
+                kernels.pack(&given[i], &staged[i]);
             }
         }
         let [a, b, c] = staged;
-        sweep::across(kernels, &Product { c, a, b }, false);
+        with_dense_columns(kernels, &Product { c, a, b });
         if bytes[2] > 0 {
             copy(&c, &product.c);
         }

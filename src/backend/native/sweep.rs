@@ -4,6 +4,7 @@
 //! An element's bits do not depend on which tile of a family computes it.
 
 use super::kernels::{Family, Kernels, Tile};
+use super::panels::{Panels, whole_tiles};
 use super::tile::{Cursor, Run};
 use crate::view::{Matrix, Product, chunks};
 
@@ -14,139 +15,48 @@ pub const COLUMN_GROUP: usize = 24;
 const ALIGN_FROM_REGISTERS: usize = 32;
 
 #[inline(always)]
-fn cursor(matrix: &Matrix, row: usize, col: usize, next: isize) -> Cursor {
+fn cursor(matrix: &Matrix) -> Cursor {
     Cursor {
-        ptr: matrix.at(row, col),
+        ptr: matrix.ptr,
         row: matrix.row_stride,
         col: matrix.col_stride,
-        next,
+        next: 0,
     }
 }
 
-/// `rows` rows from `top`, across all columns, with tiles of `height`.
+/// Tiles of one `height`, across `cols` columns from the run's corner, which is left as it was.
 #[inline(always)]
-fn strip(
-    family: &Family,
-    height: usize,
-    block: &Product,
-    top: usize,
-    rows: usize,
-    accumulate: bool,
-) {
-    let Product { c, a, b } = block;
+fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
     let width = family.width(height);
-    let mut run = Run {
-        a: cursor(a, top, 0, 0),
-        b: cursor(b, 0, 0, width as isize * b.col_stride),
-        c: cursor(c, top, 0, width as isize * c.col_stride),
-        rows,
-        depth: a.cols,
-        tiles: 1,
-        accumulate,
-        prefetch: false,
-    };
-    let mut last_width = c.cols;
-    if c.cols > width {
-        (run.tiles, last_width) = (c.cols / width, c.cols % width);
+    let corner = (run.b.ptr, run.c.ptr);
+    let mut rest = cols;
+    if cols > width {
+        (run.b.next, run.c.next) = (width as isize * run.b.col, width as isize * run.c.col);
+        (run.tiles, rest) = (cols / width, cols % width);
         // SAFETY: these whole tiles lie inside the block, whose layout suits the family.
-        unsafe { family.tile(height, width)(&run) };
-        if last_width == 0 {
-            return;
-        }
-        let first = c.cols - last_width;
-        (run.b.ptr, run.c.ptr, run.tiles) = (b.at(0, first), c.at(top, first), 1);
+        unsafe { family.tile(height, width)(run) };
+        let done = (cols - rest) as isize;
+        run.b.ptr = run.b.ptr.wrapping_offset(done * run.b.col);
+        run.c.ptr = run.c.ptr.wrapping_offset(done * run.c.col);
+        run.tiles = 1;
     }
-    // SAFETY: as above, for the last columns.
-    unsafe { family.tile(height, last_width)(&run) };
-}
-
-/// How a block is visited.
-#[derive(Clone, Copy, Default)]
-pub struct Pass {
-    pub accumulate: bool,
-    /// See [`Run::prefetch`].
-    pub prefetch: bool,
-    /// From one panel to the next, if `a` is packed in panels of the main tile's height.
-    pub panel_bytes: Option<isize>,
-}
-
-/// `tiles` tiles of `rows` rows each, down from the top of column `col`.
-#[inline(always)]
-fn line_down(tile: Tile, block: &Product, col: usize, rows: usize, tiles: usize, pass: Pass) {
-    let Product { c, a, b } = block;
-    let run = Run {
-        a: cursor(
-            a,
-            0,
-            0,
-            pass.panel_bytes.unwrap_or(rows as isize * a.row_stride),
-        ),
-        b: cursor(b, 0, col, 0),
-        c: cursor(c, 0, col, rows as isize * c.row_stride),
-        rows,
-        depth: a.cols,
-        tiles,
-        accumulate: pass.accumulate,
-        prefetch: pass.prefetch,
-    };
-    // SAFETY: the callers count only whole tiles inside the block, in the tile's layout.
-    unsafe { tile(&run) };
-}
-
-/// Outer tiles, a strip at a time. `a` and `c` have dense columns.
-#[inline(always)]
-pub fn across(kernels: &Kernels, block: &Product, accumulate: bool) {
-    let family = kernels.outer_for(block.c.rows);
-    let registers = family.registers(block.c.rows);
-    if registers <= family.height {
-        strip(family, registers, block, 0, block.c.rows, accumulate);
-    } else {
-        strips(family, family.lanes, block, accumulate);
+    if rest > 0 {
+        // SAFETY: as above, for the last columns.
+        unsafe { family.tile(height, rest)(run) };
     }
+    (run.b.ptr, run.c.ptr) = corner;
 }
 
-/// Outer tiles of single elements, for any strides.
-#[inline(always)]
-pub fn scattered(kernels: &Kernels, block: &Product, accumulate: bool) {
-    if block.c.rows <= kernels.single.height {
-        strip(
-            kernels.single,
-            block.c.rows,
-            block,
-            0,
-            block.c.rows,
-            accumulate,
-        );
-    } else {
-        strips(kernels.single, 1, block, accumulate);
-    }
-}
-
-/// Dot tiles. `a` has dense rows and `b` dense columns.
-#[inline(always)]
-pub fn dots(kernels: &Kernels, block: &Product, pass: Pass) {
-    let (m, k, n) = block.shape();
-    let Some(family) = kernels.dot_for(k) else {
-        return scattered(kernels, block, pass.accumulate);
-    };
-    let height = m.min(if n == 1 { family.tall } else { family.height });
-    let mut done = 0;
-    if n <= family.width(height) {
-        let tiles = if m == height { 1 } else { m / height };
-        line_down(family.tile(height, n), block, 0, height, tiles, pass);
-        done = tiles * height;
-    }
-    if done < m {
-        strips(family, 1, &block.block(done..m, 0..n), pass.accumulate);
-    }
-}
-
-/// All rows, in strips of units of `unit` rows: a register, or one row.
+/// All the run's rows, in strips of units of `unit` rows.
 #[inline(never)]
-fn strips(family: &Family, unit: usize, block: &Product, accumulate: bool) {
-    let (m, _, n) = block.shape();
-    let most = if n == 1 { family.tall } else { family.height };
-    let (mut top, mut units) = (0, (m + unit - 1) >> unit.trailing_zeros());
+fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
+    let most = if cols == 1 {
+        family.tall
+    } else {
+        family.height
+    };
+    let mut rows = run.rows;
+    let mut units = (rows + unit - 1) >> unit.trailing_zeros();
     while units > 0 {
         // The last two strips share evenly: a ragged one then has a register to overlap, and
         // neither is too low to keep the multipliers busy.
@@ -155,70 +65,210 @@ fn strips(family: &Family, unit: usize, block: &Product, accumulate: bool) {
             _ if units < 2 * most => units / 2,
             _ => most,
         };
-        let rows = (height * unit).min(m - top);
-        strip(family, height, block, top, rows, accumulate);
-        (top, units) = (top + rows, units - height);
+        run.rows = rows.min(height * unit);
+        strip(family, height, run, cols);
+        run.a.ptr = run.a.ptr.wrapping_offset(run.rows as isize * run.a.row);
+        run.c.ptr = run.c.ptr.wrapping_offset(run.rows as isize * run.c.row);
+        (rows, units) = (rows - run.rows, units - height);
     }
 }
 
-/// Outer tiles, down one group of columns at a time, so that `b` stays in L1 and `c` is written
-/// in order. `a` and `c` have dense columns.
-pub fn down(kernels: &Kernels, block: &Product, pass: Pass) {
-    let (m, _, n) = block.shape();
-    // A load across two cache lines costs two, and `malloc` aligns to 16 bytes only.
-    let register = kernels.widest().lanes * kernels.element_bytes as usize;
-    let to_boundary = block.a.ptr.addr().wrapping_neg() & (register - 1);
-    let head = to_boundary >> kernels.element_bytes.trailing_zeros();
-    let columns_agree = block.a.col_stride as usize & (register - 1) == 0;
-    if head > 0
-        && columns_agree
-        && pass.panel_bytes.is_none()
-        && m * kernels.element_bytes as usize >= ALIGN_FROM_REGISTERS * register
-    {
-        across(kernels, &block.block(0..head, 0..n), pass.accumulate);
-        return down_from_top(kernels, &block.block(head..m, 0..n), pass);
+/// One tile, at the block's corner.
+#[inline(always)]
+fn run_over(Product { c, a, b }: &Product, accumulate: bool) -> Run {
+    Run {
+        a: cursor(a),
+        b: cursor(b),
+        c: cursor(c),
+        rows: c.rows,
+        depth: a.cols,
+        tiles: 1,
+        accumulate,
+        prefetch: false,
     }
-    down_from_top(kernels, block, pass);
 }
 
-fn down_from_top(kernels: &Kernels, block: &Product, pass: Pass) {
-    let (m, _, n) = block.shape();
-    let (family, packed) = (kernels.widest(), pass.panel_bytes.is_some());
-    let height = if n == 1 && !packed {
-        family.tall
+/// All rows, in units of `unit`: a register, or one row.
+#[inline(always)]
+fn cover(family: &Family, unit: usize, block: &Product, accumulate: bool) {
+    let units = (block.c.rows + unit - 1) >> unit.trailing_zeros();
+    let run = &mut run_over(block, accumulate);
+    if units <= family.height {
+        strip(family, units, run, block.c.cols);
     } else {
-        family.height
+        strips(family, unit, run, block.c.cols);
+    }
+}
+
+/// Outer tiles, a strip at a time. `a` and `c` have dense columns.
+#[inline(always)]
+pub fn across(kernels: &Kernels, block: &Product, accumulate: bool) {
+    let family = kernels.outer_for(block.c.rows);
+    cover(family, family.lanes, block, accumulate);
+}
+
+/// Outer tiles of single elements, for any strides.
+#[inline(always)]
+pub fn scattered(kernels: &Kernels, block: &Product, accumulate: bool) {
+    cover(kernels.single, 1, block, accumulate);
+}
+
+/// Dot tiles. `a` has dense rows and `b` dense columns.
+#[inline(always)]
+pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool) {
+    let (m, k, n) = block.shape();
+    let Some(family) = kernels.dot_for(k) else {
+        return scattered(kernels, block, accumulate);
     };
-    let (rows, width) = (height * family.lanes, family.width(height));
-    let mut tiles = m / rows;
-    if !packed && (1..=rows / 2).contains(&(m % rows)) {
-        // Leave `across` enough rows to balance.
-        tiles = tiles.saturating_sub(1);
+    let height = m.min(if n == 1 { family.tall } else { family.height });
+    let mut done = 0;
+    if n <= family.width(height) {
+        let tiles = if m == height { 1 } else { m / height };
+        let mut run = Run {
+            tiles,
+            ..run_over(block, accumulate)
+        };
+        // Each row of a tile goes on where that of the last tile ended: see `columns`.
+        for cursor in [&mut run.a, &mut run.c] {
+            (cursor.next, cursor.row) = (cursor.row, tiles as isize * cursor.row);
+        }
+        // SAFETY: the tiles cover the first `tiles * height` rows.
+        unsafe { family.tile(height, n)(&run) };
+        done = tiles * height;
     }
-    if tiles == 0 || m == rows {
-        return across(kernels, block, pass.accumulate);
+    if done < m {
+        strips(
+            family,
+            1,
+            &mut run_over(&block.block(done..m, 0..n), accumulate),
+            n,
+        );
     }
-    let main_tile = if packed && block.b.has_dense_columns() {
+}
+
+/// A few rows times a long vector, in one tile. `a` and `c` have dense columns.
+#[inline(always)]
+pub fn chained(kernels: &Kernels, block: &Product, accumulate: bool) {
+    let family = kernels.outer_for(block.c.rows);
+    // SAFETY: the tile is the whole block.
+    unsafe { family.chained[family.registers(block.c.rows) - 1](&run_over(block, accumulate)) };
+}
+
+/// A matrix times a vector. `a` and `c` have dense columns that fill the widest register, and the
+/// kernels have `columns`.
+///
+/// A tile takes its columns from far apart, and the next tile their neighbours. So each of its
+/// streams runs unbroken through memory, and the hardware's prefetcher never starts anew: on Zen 3
+/// that gains 10% from L2 and up to 25% from L3.
+#[inline(always)]
+pub fn columns(kernels: &Kernels, block: &Product, accumulate: bool) {
+    let Product { c, a, b } = block;
+    assert!(c.rows >= kernels.widest().lanes);
+    let most = kernels.columns.len();
+    let (tiles, rest) = (a.cols / most, a.cols % most);
+    let mut run = run_over(block, accumulate);
+    (run.a.next, run.b.next) = (a.col_stride, b.row_stride);
+    if tiles > 0 {
+        (run.a.col, run.b.row) = (tiles as isize * a.col_stride, tiles as isize * b.row_stride);
+        run.tiles = tiles;
+        // SAFETY: the tiles cover the first `tiles * most` columns.
+        unsafe { kernels.columns[most - 1](&run) };
+        (run.a.ptr, run.a.col) = (a.at(0, tiles * most), a.col_stride);
+        (run.b.ptr, run.b.row) = (b.at(tiles * most, 0), b.row_stride);
+        (run.tiles, run.accumulate) = (1, true);
+    }
+    if rest > 0 {
+        // SAFETY: one tile, of the last columns.
+        unsafe { kernels.columns[rest - 1](&run) };
+    }
+}
+
+/// Outer tiles for an `a` that is read in place. `a` and `c` have dense columns.
+/// For `prefetch`, see [`Run::prefetch`].
+pub fn down(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool) {
+    let (m, _, n) = block.shape();
+    let (family, size) = (kernels.widest(), kernels.element_bytes as usize);
+    // A load across two cache lines costs two, and `malloc` aligns to 16 bytes only.
+    let register = family.lanes * size;
+    let mut top = 0;
+    if block.a.col_stride as usize & (register - 1) == 0 && m >= ALIGN_FROM_REGISTERS * family.lanes
+    {
+        top = (block.a.ptr.addr().wrapping_neg() & (register - 1)) >> size.trailing_zeros();
+    }
+    if top > 0 {
+        across(kernels, &block.block(0..top, 0..n), accumulate);
+    }
+    let height = if n == 1 { family.tall } else { family.height };
+    let rows = height * family.lanes;
+    let count = whole_tiles(m - top, rows, rows / 2);
+    let edge = block.block(top + count * rows..m, 0..n);
+    let block = block.block(top..top + count * rows, 0..n);
+    let mut run = Run {
+        rows,
+        tiles: count,
+        prefetch,
+        ..run_over(&block, accumulate)
+    };
+    run.a.next = rows as isize * block.a.row_stride;
+    column_groups(
+        kernels,
+        height,
+        family.tile(height, family.width(height)),
+        run,
+        &edge,
+    );
+}
+
+/// Outer tiles for a packed `a`. `c` has dense columns.
+pub fn down_panels(kernels: &Kernels, panels: &Panels, b: &Matrix, c: &Matrix, accumulate: bool) {
+    let (family, a) = (kernels.widest(), panels.first);
+    let tile = if b.has_dense_columns() {
         kernels.packed
     } else {
-        family.tile(height, width)
+        family.tile(family.height, family.width(family.height))
     };
-    for group in chunks(n, COLUMN_GROUP) {
-        let group = block.block(0..m, group);
-        for cols in chunks(group.c.cols, width) {
+    let mut run = Run {
+        rows: a.rows,
+        tiles: panels.count,
+        ..run_over(&Product { c: *c, a, b: *b }, accumulate)
+    };
+    run.a.next = panels.bytes();
+    let edge = Product {
+        c: c.block(panels.count * a.rows..c.rows, 0..c.cols),
+        a: panels.edge,
+        b: *b,
+    };
+    column_groups(kernels, family.height, tile, run, &edge);
+}
+
+/// Repeats `run` across the columns of `edge`, which is the rows below it. Going down a few columns
+/// at a time keeps `b` in L1, and writes `c` in order.
+#[inline(always)]
+fn column_groups(kernels: &Kernels, height: usize, main_tile: Tile, mut run: Run, edge: &Product) {
+    if run.tiles == 0 {
+        return across(kernels, edge, run.accumulate);
+    }
+    let family = kernels.widest();
+    let width = family.width(height);
+    if run.tiles == 1 && edge.c.rows == 0 {
+        run.a.next = 0;
+        return strip(family, height, &mut run, edge.c.cols);
+    }
+    run.c.next = run.rows as isize * run.c.row;
+    for group in chunks(edge.c.cols, COLUMN_GROUP) {
+        for cols in chunks(group.len(), width) {
             let tile = if cols.len() == width {
                 main_tile
             } else {
                 family.tile(height, cols.len())
             };
-            line_down(tile, &group, cols.start, rows, tiles, pass);
+            // SAFETY: the callers count only whole tiles inside the block, in the tile's layout.
+            unsafe { tile(&run) };
+            run.b.ptr = run.b.ptr.wrapping_offset(cols.len() as isize * run.b.col);
+            run.c.ptr = run.c.ptr.wrapping_offset(cols.len() as isize * run.c.col);
         }
-        if tiles * rows < m {
-            let mut edge = group.block(tiles * rows..m, 0..group.c.cols);
-            if let Some(bytes) = pass.panel_bytes {
-                edge.a.ptr = block.a.ptr.wrapping_offset(tiles as isize * bytes);
-            }
-            across(kernels, &edge, pass.accumulate);
+        if edge.c.rows > 0 {
+            across(kernels, &edge.block(0..edge.c.rows, group), run.accumulate);
         }
     }
 }

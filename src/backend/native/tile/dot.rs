@@ -1,0 +1,114 @@
+//! A tile of the result, as dot products with registers along the inner index.
+
+use super::{Run, in_order, lines};
+use crate::backend::native::arithmetic::{Lanewise, Pair};
+use crate::simd::{Kernel, Register};
+use std::marker::PhantomData;
+
+/// `HEIGHT` dense rows of `a` times `WIDTH` dense columns of `b`, with registers along the inner
+/// index. The depth fills at least one register.
+pub struct Dot<M, R, const HEIGHT: usize, const WIDTH: usize>(PhantomData<(M, R)>);
+
+/// Any register read from here has zeros in front and ones behind.
+static KEEP_LAST: [[u8; 64]; 2] = [[0; 64], [0xff; 64]];
+
+type Lines<const HEIGHT: usize, const WIDTH: usize> = ([*mut u8; HEIGHT], [*mut u8; WIDTH]);
+
+impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
+    Dot<M, R, HEIGHT, WIDTH>
+{
+    /// One register of each line, `at` bytes along.
+    #[inline(always)]
+    unsafe fn step(
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        (a, b): &Lines<HEIGHT, WIDTH>,
+        at: usize,
+        keep: Option<R>,
+    ) {
+        let mut rows = [R::zero(); HEIGHT];
+        for i in 0..HEIGHT {
+            rows[i] = Self::load(a[i].add(at), keep);
+        }
+        for j in 0..WIDTH {
+            let factors = M::factors(Self::load(b[j].add(at), keep));
+            for part in 0..M::SUMS {
+                for i in 0..HEIGHT {
+                    sums[j][i][part] = in_order(
+                        M::step(sums[j][i][part], rows[i], factors[part], part),
+                        HEIGHT * WIDTH * M::SUMS,
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn load(from: *mut u8, keep: Option<R>) -> R {
+        match keep {
+            Some(mask) => R::load(from, R::BYTES).and(mask),
+            None => R::load(from, R::BYTES),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write<const ACCUMULATE: bool>(
+        run: &Run,
+        sums: &[[Pair<R>; HEIGHT]; WIDTH],
+        c: *mut u8,
+    ) {
+        let size = M::SIZES[2];
+        for j in 0..WIDTH {
+            let mut place = c.offset(j as isize * run.c.col);
+            for i in 0..HEIGHT {
+                // Pairwise, so that every lane ends with the total.
+                let mut total = M::finish_lanes(sums[j][i]);
+                for level in 1..=(R::BYTES / size).ilog2() {
+                    total = M::add(total, total.swap(R::BYTES >> level));
+                }
+                if ACCUMULATE {
+                    total = M::add(total, R::load(place, size));
+                }
+                total.opaque().store(place, size);
+                place = place.wrapping_offset(run.c.row);
+            }
+        }
+    }
+}
+
+impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kernel
+    for Dot<M, R, HEIGHT, WIDTH>
+{
+    type Arguments = Run;
+
+    #[inline(always)]
+    unsafe fn run(run: &Run) {
+        let bytes = run.depth * M::SIZES[0];
+        std::hint::assert_unchecked(bytes >= R::BYTES && run.tiles > 0);
+        let ragged = bytes % R::BYTES;
+        let mut tile = [run.a.ptr, run.b.ptr, run.c.ptr];
+        for _ in 0..run.tiles {
+            let [a, b, c] = tile;
+            let lines = (lines(a, run.a.row), lines(b, run.b.col));
+            let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
+            let mut at = 0;
+            while at < bytes - ragged {
+                Self::step(&mut sums, &lines, at, None);
+                at += R::BYTES;
+            }
+            if ragged > 0 {
+                // Both operands lose the lanes already counted: 0 × 0 raises nothing.
+                let keep = R::load(
+                    KEEP_LAST.as_ptr().cast::<u8>().add(64 - R::BYTES + ragged),
+                    R::BYTES,
+                );
+                Self::step(&mut sums, &lines, bytes - R::BYTES, Some(keep));
+            }
+            if run.accumulate {
+                Self::write::<true>(run, &sums, c);
+            } else {
+                Self::write::<false>(run, &sums, c);
+            }
+            tile = run.after(tile);
+        }
+    }
+}

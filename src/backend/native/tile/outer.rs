@@ -1,0 +1,218 @@
+//! A tile of the result, summed in registers from outer products.
+
+use super::{Run, in_order};
+use crate::backend::native::arithmetic::{Arithmetic, Pair};
+use crate::simd::{Kernel, Word, prefetch};
+use std::marker::PhantomData;
+
+/// What a register holds of `a`: one element, at any strides.
+pub const SINGLE: u8 = 0;
+/// Neighbouring elements.
+pub const DENSE: u8 = 1;
+/// Neighbouring elements of a full packed panel.
+pub const PACKED: u8 = 2;
+
+/// On Zen 3 it gains 10% with one column and 50% with eight; 256 and 512 tie, and 1024 is worse.
+pub const PREFETCH_BYTES: usize = 384;
+/// Steps of the packed loop between branches.
+const UNROLL: usize = 4;
+
+/// `HEIGHT` registers down a column of `a`, times `WIDTH` single elements along a row of `b`.
+///
+/// A tile with few sums waits for each multiply-add. `CHAINS` sets of real sums can take turns instead.
+pub struct Outer<
+    M,
+    R,
+    const LAYOUT: u8,
+    const HEIGHT: usize,
+    const WIDTH: usize,
+    const CHAINS: usize = 1,
+>(PhantomData<(M, R)>);
+
+impl<
+    M: Arithmetic<R>,
+    R: Word,
+    const LAYOUT: u8,
+    const HEIGHT: usize,
+    const WIDTH: usize,
+    const CHAINS: usize,
+> Outer<M, R, LAYOUT, HEIGHT, WIDTH, CHAINS>
+{
+    /// Bytes of `a` in a register.
+    const BYTES: usize = if LAYOUT == SINGLE {
+        M::SIZES[0]
+    } else {
+        R::BYTES
+    };
+    /// The registers that a register's worth of sums fills in `c`, and the bytes in each.
+    const OUTPUT: (usize, usize) = if LAYOUT == SINGLE {
+        (1, M::SIZES[2])
+    } else {
+        (M::SIZES[2] / M::SIZES[0], R::BYTES)
+    };
+
+    /// Where register `i` starts in a column of `a` and of `c`.
+    #[inline(always)]
+    fn offsets(run: &Run, i: usize) -> (isize, isize) {
+        if LAYOUT == SINGLE {
+            return (i as isize * run.a.row, i as isize * run.c.row);
+        }
+        let steps_back = LAYOUT == DENSE && i > 0 && i == HEIGHT - 1;
+        let bytes = if steps_back {
+            run.rows * M::SIZES[0] - R::BYTES
+        } else {
+            i * R::BYTES
+        };
+        (bytes as isize, (bytes * Self::OUTPUT.0) as isize)
+    }
+
+    #[inline(always)]
+    unsafe fn step(
+        run: &Run,
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        a: &mut *mut u8,
+        b: &mut *mut u8,
+    ) {
+        let mut column = [R::zero(); HEIGHT];
+        for i in 0..HEIGHT {
+            column[i] = R::load(a.offset(Self::offsets(run, i).0), Self::BYTES);
+        }
+        for j in 0..WIDTH {
+            for part in 0..M::SUMS {
+                let factor = M::factor(b.offset(j as isize * run.b.col), part);
+                for i in 0..HEIGHT {
+                    sums[j][i][part] = in_order(
+                        M::step(sums[j][i][part], column[i], factor, part),
+                        HEIGHT * WIDTH * CHAINS * M::SUMS,
+                    );
+                }
+            }
+        }
+        *a = a.wrapping_offset(if LAYOUT == PACKED {
+            (HEIGHT * R::BYTES) as isize
+        } else {
+            run.a.col
+        });
+        *b = b.wrapping_offset(if LAYOUT == PACKED {
+            M::SIZES[1] as isize
+        } else {
+            run.b.row
+        });
+    }
+
+    #[inline(always)]
+    unsafe fn write<const ACCUMULATE: bool>(
+        run: &Run,
+        sums: &[[Pair<R>; HEIGHT]; WIDTH],
+        mut c: *mut u8,
+    ) {
+        let (registers, bytes) = Self::OUTPUT;
+        for j in 0..WIDTH {
+            let mut column = sums[j];
+            // Every load comes before any store, since the last two registers may overlap.
+            for i in 0..HEIGHT {
+                column[i] = M::finish(column[i]);
+                for r in 0..if ACCUMULATE { registers } else { 0 } {
+                    let old = R::load(c.offset(Self::offsets(run, i).1).add(r * bytes), bytes);
+                    column[i][r] = M::add(column[i][r], old);
+                }
+            }
+            for i in 0..HEIGHT {
+                for r in 0..registers {
+                    let value = if LAYOUT == SINGLE {
+                        column[i][r].opaque()
+                    } else {
+                        column[i][r]
+                    };
+                    value.store(c.offset(Self::offsets(run, i).1).add(r * bytes), bytes);
+                }
+            }
+            c = c.wrapping_offset(run.c.col);
+        }
+    }
+}
+
+impl<
+    M: Arithmetic<R>,
+    R: Word,
+    const LAYOUT: u8,
+    const HEIGHT: usize,
+    const WIDTH: usize,
+    const CHAINS: usize,
+> Kernel for Outer<M, R, LAYOUT, HEIGHT, WIDTH, CHAINS>
+{
+    type Arguments = Run;
+
+    #[inline(always)]
+    unsafe fn run(run: &Run) {
+        std::hint::assert_unchecked(run.depth > 0 && run.tiles > 0);
+        let mut tile = [run.a.ptr, run.b.ptr, run.c.ptr];
+        for index in 0..run.tiles {
+            let [mut a, mut b, c] = tile;
+            let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
+            let mut depth = run.depth;
+            if CHAINS > 1 {
+                let mut chains = [sums; CHAINS];
+                while depth >= CHAINS {
+                    for chain in 0..CHAINS {
+                        Self::step(run, &mut chains[chain], &mut a, &mut b);
+                    }
+                    depth -= CHAINS;
+                }
+                for j in 0..WIDTH {
+                    for i in 0..HEIGHT {
+                        for chain in 0..CHAINS {
+                            sums[j][i][0] = M::add(sums[j][i][0], chains[chain][j][i][0]);
+                        }
+                    }
+                }
+            }
+            if LAYOUT == PACKED {
+                let bytes = HEIGHT * Self::OUTPUT.0 * R::BYTES;
+                for j in 0..WIDTH {
+                    for line in 0..=bytes.div_ceil(64) {
+                        prefetch(
+                            c.offset(j as isize * run.c.col)
+                                .add((64 * line).min(bytes - 1)),
+                        );
+                    }
+                }
+                // The tiles take turns to fetch a column of the next run's `b`: 3 to 6% on Zen 3.
+                let ahead = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
+                while depth >= UNROLL {
+                    prefetch(b.wrapping_offset(ahead));
+                    for _ in 0..UNROLL {
+                        // A 512-bit tile eats cache lines faster than the hardware brings them from L2.
+                        for line in 0..if R::BYTES == 64 { HEIGHT } else { 0 } {
+                            prefetch(a.wrapping_add(64 * (2 * UNROLL * HEIGHT + line)));
+                        }
+                        Self::step(run, &mut sums, &mut a, &mut b);
+                    }
+                    depth -= UNROLL;
+                }
+            }
+            if LAYOUT == DENSE
+                && HEIGHT >= M::TILES[R::COUNT / 32].0
+                && R::BYTES > 16
+                && run.prefetch
+            {
+                for _ in 0..depth {
+                    for line in 0..(HEIGHT * R::BYTES).div_ceil(64) {
+                        prefetch(a.wrapping_add(PREFETCH_BYTES + 64 * line));
+                    }
+                    Self::step(run, &mut sums, &mut a, &mut b);
+                }
+            } else {
+                for _ in 0..depth {
+                    Self::step(run, &mut sums, &mut a, &mut b);
+                }
+            }
+            if run.accumulate {
+                Self::write::<true>(run, &sums, c);
+            } else {
+                Self::write::<false>(run, &sums, c);
+            }
+            tile = run.after(tile);
+        }
+    }
+}
