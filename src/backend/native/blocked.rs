@@ -134,7 +134,7 @@ fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
 fn sweep_block(plan: &Plan, block: &Product, memory: *mut u8, accumulate: bool) {
     let kernels = plan.kernels;
     match plan.tiles {
-        Tiles::Dot => sweep::dots(kernels, block, accumulate),
+        Tiles::Dot => sweep::dots(kernels, block, accumulate, plan.prefetch),
         Tiles::Columns => sweep::columns(kernels, block, accumulate),
         Tiles::Chained => sweep::chained(kernels, block, accumulate),
         Tiles::Outer if plan.pack_a => {

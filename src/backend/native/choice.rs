@@ -5,7 +5,7 @@ use crate::view::{Matrix, Product};
 
 /// Dot tiles beat transposing `a` up to this many columns, if they are deep enough to hide the adding
 /// of their lanes. Each figure is where the two tied, on a grid of shapes in the four BLAS types.
-const DOT_COLUMNS: usize = 20;
+const DOT_COLUMNS: usize = 24;
 const DOT_REGISTERS_PER_COLUMN: usize = 2;
 const DOT_DEPTH_PER_ROW: usize = 6;
 /// Chains of sums tie with one sum near this depth, and are up to 2.7 times as fast at 4000.

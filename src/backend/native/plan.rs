@@ -53,6 +53,10 @@ pub struct Plan<'a> {
     pub prefetch: bool,
 }
 
+fn exceeds(matrix: &Matrix, bytes: usize) -> bool {
+    matrix.rows.saturating_mul(matrix.cols) > bytes / matrix.kind.size()
+}
+
 /// Whether the columns fall in so few cache sets that a dozen of them evict each other from L1.
 fn columns_collide(matrix: &Matrix) -> bool {
     matrix
@@ -134,6 +138,7 @@ impl<'a> Plan<'a> {
     fn use_dot_tiles(&mut self, product: &Product, caches: Caches) {
         let ((_, k, n), size) = (product.shape(), self.kernels.kinds[0].size());
         self.tiles = Tiles::Dot;
+        self.prefetch = exceeds(&product.a, caches.l2);
         self.pack_b |= !product.b.has_dense_columns();
         // A strip of `a` takes half of L1, and blocks of `b` and `c` half of L2. With one column,
         // nothing of `a` is reused, and unbroken rows stream 5% faster.
@@ -158,7 +163,7 @@ impl<'a> Plan<'a> {
             self.pack_b |= m > PACK_B_FROM_ROWS && n > FEW_COLUMNS;
         } else if n > FEW_COLUMNS {
             self.pack_b |= m > FEW_ROW_TILES * tile_rows;
-            let is_far = k.saturating_mul(n).saturating_mul(b_size) > FAR_B_BYTES;
+            let is_far = exceeds(&product.b, FAR_B_BYTES);
             if !self.pack_b && is_far && m <= FEW_ROW_TILES / 2 * tile_rows {
                 most_depth = STREAMS.1;
                 self.result_block.1 = lines_in(caches.l2 / 2, m * c_size, COLUMN_GROUP);
@@ -195,8 +200,7 @@ impl<'a> Plan<'a> {
             // Later columns of `c` find these rows in L1.
             self.rows = lines_in(caches.l1 / 2, self.depth * a_size, tile_rows);
         }
-        let is_far = m.saturating_mul(k).saturating_mul(a_size) > caches.l2;
-        self.prefetch = is_far && m * a_size >= 4 * PREFETCH_BYTES;
+        self.prefetch = exceeds(&product.a, caches.l2) && m * a_size >= 4 * PREFETCH_BYTES;
     }
 
     fn fit_working_memory(&mut self, product: &Product) {

@@ -50,7 +50,7 @@ pub fn multiply(kernels: &Kernels, product: &Product) {
     if a.row_stride == size && c.row_stride == size && c.rows > 1 && !crowds_the_cache(product) {
         with_dense_columns(kernels, product);
     } else if c.cols == 1 && a.col_stride == size && product.b.row_stride == size {
-        sweep::dots(kernels, product, false);
+        sweep::dots(kernels, product, false, false);
     } else {
         // A new value, so that the other branches need not keep the product in memory.
         in_other_layouts(kernels, &product.block(0..c.rows, 0..c.cols));
@@ -76,12 +76,12 @@ fn in_other_layouts(kernels: &Kernels, product: &Product) {
     if m > 1 && a.has_dense_columns() && c.has_dense_columns() && !crowds_the_cache(product) {
         with_dense_columns(kernels, product);
     } else if wants_dots && b.has_dense_columns() {
-        sweep::dots(kernels, product, false);
+        sweep::dots(kernels, product, false, false);
     } else if m * k * n <= SCATTERED_TERMS[usize::from(m <= kernels.single.height)] {
         sweep::scattered(kernels, product, false);
     } else if wants_dots && fits_the_stack(b) {
         with_dense_copy(kernels, b, |b| {
-            sweep::dots(kernels, &Product { b, ..*product }, false)
+            sweep::dots(kernels, &Product { b, ..*product }, false, false)
         });
     } else if !wants_dots && !a.has_dense_columns() && c.has_dense_columns() && fits_the_stack(a) {
         with_dense_copy(kernels, a, |a| {

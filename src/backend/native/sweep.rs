@@ -115,7 +115,7 @@ pub fn scattered(kernels: &Kernels, block: &Product, accumulate: bool) {
 
 /// Dot tiles. `a` has dense rows and `b` dense columns.
 #[inline(always)]
-pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool) {
+pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool) {
     let (m, k, n) = block.shape();
     let Some(family) = kernels.dot_for(k) else {
         return scattered(kernels, block, accumulate);
@@ -137,12 +137,8 @@ pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool) {
         done = tiles * height;
     }
     if done < m {
-        strips(
-            family,
-            1,
-            &mut run_over(&block.block(done..m, 0..n), accumulate),
-            n,
-        );
+        let rest = run_over(&block.block(done..m, 0..n), accumulate);
+        strips(family, 1, &mut Run { prefetch, ..rest }, n);
     }
 }
 

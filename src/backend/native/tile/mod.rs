@@ -39,7 +39,8 @@ pub struct Run {
     pub tiles: usize,
     /// Add to the result, instead of overwriting it.
     pub accumulate: bool,
-    /// For outer tiles: `a` is in far memory, in lines long enough to ask for [`PREFETCH_BYTES`] early.
+    /// `a` is in far memory, so ask early: outer tiles for [`PREFETCH_BYTES`] further down, and dot
+    /// tiles, which must then run across, for the next strip.
     pub prefetch: bool,
 }
 
