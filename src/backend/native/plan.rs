@@ -22,7 +22,9 @@ const BUFFERED_C_BYTES: usize = 2 << 20;
 pub const FEW_COLUMNS: usize = 32;
 /// Up to this many tiles down, reading the rows of a transposed `b` in place wins: by 20% at 40 rows.
 const FEW_ROW_TILES: usize = 4;
-/// Beyond this size, and with half as many rows, streaming a few of its rows at a time gains 25 to 40%.
+/// Up to this many tiles down, a large `b` is best read in long unbroken lines: by 25 to 90%.
+const STREAMING_ROW_TILES: usize = 2;
+/// A transposed `b` is large in that sense beyond this size. At 2.8 MB it was a tie.
 const FAR_B_BYTES: usize = 4 << 20;
 /// Dense columns of `b` repay packing only beyond this many rows; from there to 1000 it is a tie.
 const PACK_B_FROM_ROWS: usize = 512;
@@ -158,13 +160,22 @@ impl<'a> Plan<'a> {
             return;
         }
         // A strip of `b` takes a third of L1, and the block of `a` three eighths of L2.
+        let block_bytes = if n == 1 {
+            STACK_BYTES
+        } else {
+            caches.l2 / 8 * 3
+        };
         let mut most_depth = caches.l1 / 3 / (tile_cols.max(3) * b_size.max(4));
         if product.b.has_dense_columns() {
             self.pack_b |= m > PACK_B_FROM_ROWS && n > FEW_COLUMNS;
+            if !self.pack_b && m <= STREAMING_ROW_TILES * tile_rows {
+                // Reading `b` is the work, so make its pieces as long as the block of `a` allows.
+                most_depth = most_depth.max(block_bytes / (m.next_multiple_of(tile_rows) * a_size));
+            }
         } else if n > FEW_COLUMNS {
             self.pack_b |= m > FEW_ROW_TILES * tile_rows;
             let is_far = exceeds(&product.b, FAR_B_BYTES);
-            if !self.pack_b && is_far && m <= FEW_ROW_TILES / 2 * tile_rows {
+            if !self.pack_b && is_far && m <= STREAMING_ROW_TILES * tile_rows {
                 most_depth = STREAMS.1;
                 self.result_block.1 = lines_in(caches.l2 / 2, m * c_size, COLUMN_GROUP);
             } else if !self.pack_b && columns_collide(&product.b.transposed()) {
@@ -175,12 +186,7 @@ impl<'a> Plan<'a> {
             most_depth = most_depth.min(SHALLOW_DEPTH);
         }
         self.depth = balanced(k, most_depth);
-        let bytes = if n == 1 {
-            STACK_BYTES
-        } else {
-            caches.l2 / 8 * 3
-        };
-        self.rows = lines_in(bytes, self.depth * a_size, tile_rows);
+        self.rows = lines_in(block_bytes, self.depth * a_size, tile_rows);
     }
 
     /// Columns of `a` are read in place, a few at a time, while a block of `c` stays in L2.

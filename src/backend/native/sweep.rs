@@ -241,7 +241,7 @@ pub fn down_panels(kernels: &Kernels, panels: &Panels, b: &Matrix, c: &Matrix, a
 /// at a time keeps `b` in L1, and writes `c` in order.
 #[inline(always)]
 fn column_groups(kernels: &Kernels, height: usize, main_tile: Tile, mut run: Run, edge: &Product) {
-    if run.tiles == 0 {
+    if run.tiles == 0 && edge.c.rows <= run.rows {
         return across(kernels, edge, run.accumulate);
     }
     let family = kernels.widest();
@@ -252,7 +252,7 @@ fn column_groups(kernels: &Kernels, height: usize, main_tile: Tile, mut run: Run
     }
     run.c.next = run.rows as isize * run.c.row;
     for group in chunks(edge.c.cols, COLUMN_GROUP) {
-        for cols in chunks(group.len(), width) {
+        for cols in chunks(if run.tiles > 0 { group.len() } else { 0 }, width) {
             let tile = if cols.len() == width {
                 main_tile
             } else {
