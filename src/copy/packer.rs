@@ -5,7 +5,7 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
 use super::copy;
-use crate::simd::{Kernel, Register};
+use crate::simd::{Kernel, Register, transposed_patch};
 use crate::view::Matrix;
 use std::marker::PhantomData;
 
@@ -193,18 +193,7 @@ impl<R: Register, const SIZE: usize> Transposing<R, SIZE> {
             let source = from.offset((top / SIZE) as isize * stride).add(col * SIZE);
             let mut target = to.offset(col as isize * bands.to_stride).add(top);
             for patch in 0..PATCHES {
-                let mut lines = [R::zero(); 16];
-                for i in 0..side {
-                    let start = source.offset(i as isize * stride).add(16 * patch);
-                    lines[i] = R::gather(start, side as isize * stride);
-                }
-                for _ in 0..side.ilog2() {
-                    let before = lines;
-                    for i in 0..side / 2 {
-                        [lines[2 * i], lines[2 * i + 1]] =
-                            before[i].unpack(before[i + side / 2], SIZE);
-                    }
-                }
+                let lines = transposed_patch::<R>(source.add(16 * patch), stride, SIZE);
                 for j in 0..side {
                     lines[j].store(target, R::BYTES);
                     target = target.wrapping_offset(bands.to_stride);

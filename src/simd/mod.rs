@@ -164,6 +164,37 @@ pub trait Register: Word {
     unsafe fn mul_widening(self, other: Self) -> Self;
 }
 
+/// Reads 16 bytes from as many rows as a register has lanes of `size`, and returns their `16 / size` columns.
+///
+/// # Safety
+/// As for [`Word`].
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+pub unsafe fn transposed_patch<R: Register>(
+    from: *const u8,
+    row_stride: isize,
+    size: usize,
+) -> [R; 16] {
+    let side = 16 / size;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut lines = [R::zero(); 16];
+        for i in 0..side {
+            lines[i] = R::gather(
+                from.offset(i as isize * row_stride),
+                side as isize * row_stride,
+            );
+        }
+        for _ in 0..side.ilog2() {
+            let before = lines;
+            for i in 0..side / 2 {
+                [lines[2 * i], lines[2 * i + 1]] = before[i].unpack(before[i + side / 2], size);
+            }
+        }
+        lines
+    }
+}
+
 /// Calls an intrinsic on registers, whatever lane type it declares.
 macro_rules! bitwise_call {
     ($intrinsic:expr $(, $register:expr)*) => {

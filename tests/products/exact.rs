@@ -193,6 +193,33 @@ fn every_vector_tile_is_right() {
     }
 }
 
+/// Every depth of the tiles for short rows, whose patches come closest to a guard page.
+#[test]
+fn every_short_row_is_right() {
+    for (settings, kind) in
+        engines(2).flat_map(|settings| [(settings, Kind::Real4), (settings, Kind::Real8)])
+    {
+        let small = (2..=35).flat_map(|m| (1..=9).map(move |k| (m, k)));
+        for (m, k) in small.chain([(90_001, 3)]) {
+            for (at_end, padding) in [(false, 0), (true, 0), (true, 1)] {
+                let layout = Layout {
+                    at_end,
+                    padding,
+                    ..Layout::default()
+                };
+                let trial = Trial {
+                    layouts: [layout; 3],
+                    ..Trial::plain([kind; 2], [m, k, 1], Form::TRANSPOSE_X)
+                };
+                assert_eq!(
+                    trial.check(&settings),
+                    if m > 128 { Route::Vector } else { Route::Small }
+                );
+            }
+        }
+    }
+}
+
 /// Patches, bands and panels that end on each side of every edge, from dense columns and dense rows.
 #[test]
 fn every_packed_edge_is_right() {

@@ -8,7 +8,7 @@ use fmatmul::internals::float_env::Flags;
 use fmatmul::internals::{Backend, Kind, Matrix, Product, Route, Settings, multiply};
 
 /// Small, vector, skinny and packed shapes, with ragged edges.
-const SHAPES: [[usize; 3]; 14] = [
+const SHAPES: [[usize; 3]; 16] = [
     [1, 1, 1],
     [2, 2, 2],
     [3, 5, 3],
@@ -17,6 +17,8 @@ const SHAPES: [[usize; 3]; 14] = [
     [13, 33, 7],
     [37, 41, 29],
     [5, 301, 1],
+    [41, 3, 1],
+    [90_001, 3, 1],
     [73, 6001, 1],
     [901, 703, 1],
     [1, 903, 701],

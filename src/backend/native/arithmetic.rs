@@ -19,8 +19,8 @@ pub trait Arithmetic<R: Word> {
     const TILES: [(usize, usize); 2];
     /// Registers in a sum.
     const SUMS: usize = 1;
-    /// Whether a lone sum leaves the multipliers idle, and can be split in chains.
-    const CHAINS: bool = false;
+    /// Whether all three are real: vector products of those get tiles for more shapes.
+    const IS_REAL: bool = false;
 
     /// One element of `b`, ready to multiply a register of `a` for that `part` of a sum.
     #[inline(always)]
@@ -77,7 +77,7 @@ pub struct Real<const S: usize, const PARTS: usize = 1>;
 impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Real<S, PARTS> {
     const SIZES: [usize; 3] = [PARTS * S, S, PARTS * S];
     const TILES: [(usize, usize); 2] = [(3, 4), (4, 6)];
-    const CHAINS: bool = PARTS == 1;
+    const IS_REAL: bool = PARTS == 1;
 
     #[inline(always)]
     unsafe fn step(sum: R, a: R, factor: R, _: usize) -> R {

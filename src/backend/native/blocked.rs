@@ -137,6 +137,7 @@ fn sweep_block(plan: &Plan, block: &Product, memory: *mut u8, accumulate: bool) 
         Tiles::Dot => sweep::dots(kernels, block, accumulate, plan.prefetch),
         Tiles::Columns => sweep::columns(kernels, block, accumulate),
         Tiles::Chained => sweep::chained(kernels, block, accumulate),
+        Tiles::Rows => sweep::rows(kernels, block),
         Tiles::Outer if plan.pack_a => {
             // SAFETY: `Layout` has room for `plan.rows` in whole panels.
             let panels = unsafe { Panels::pack(kernels, &block.a, memory) };

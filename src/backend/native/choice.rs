@@ -8,6 +8,8 @@ use crate::view::{Matrix, Product};
 const DOT_COLUMNS: usize = 24;
 const DOT_REGISTERS_PER_COLUMN: usize = 2;
 const DOT_DEPTH_PER_ROW: usize = 6;
+/// Two columns of any depth: dot tiles led at 40 rows, and ran at half the speed at 5000.
+const DOT_PAIR_ROWS: usize = 64;
 /// Chains of sums tie with one sum near this depth, and are up to 2.7 times as fast at 4000.
 const CHAINED_FROM_DEPTH: usize = 24;
 /// Complex columns are summed in cache from this many registers, or this depth. Below both, all is in
@@ -23,6 +25,7 @@ pub enum Tiles {
     Dot,
     Columns,
     Chained,
+    Rows,
 }
 
 /// Whether the transposed product would give the tiles the dense columns they write best.
@@ -46,11 +49,25 @@ pub fn should_transpose(set: &KernelSet, product: &Product) -> bool {
 #[inline(always)]
 pub fn dots_pay(kernels: &Kernels, (m, k, n): (usize, usize, usize)) -> bool {
     let lanes = kernels.widest().lanes;
-    let pay = n <= 2
+    let pay = n == 1 || (n == 2 && m <= DOT_PAIR_ROWS)
         // Outer tiles would be one register high.
         || (m <= lanes && k >= DOT_DEPTH_PER_ROW * m)
         || (n <= DOT_COLUMNS && k >= DOT_REGISTERS_PER_COLUMN * lanes * n);
     pay && kernels.dot_for(k).is_some()
+}
+
+/// Whether an `a` with dense rows, and `c`, suit [`Tiles::Rows`].
+#[inline(always)]
+pub fn has_short_rows(kernels: &Kernels, Product { c, a, .. }: &Product) -> bool {
+    let (size, bytes) = (
+        kernels.element_bytes,
+        a.cols as isize * kernels.element_bytes,
+    );
+    a.cols.wrapping_sub(2) < kernels.rows.len()
+        && c.cols == 1
+        && c.row_stride == size
+        && c.rows > kernels.widest().lanes
+        && (bytes >= 16 || a.row_stride == bytes)
 }
 
 /// The tiles for an `a` with dense columns.

@@ -2,7 +2,7 @@
 //! on bytes and function pointers, and exists once.
 
 use super::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
-use super::tile::{Columns, DENSE, Dot, Outer, PACKED, Run, SINGLE};
+use super::tile::{Columns, DENSE, Dot, Outer, PACKED, Rows, Run, SINGLE};
 use crate::copy::{Packer, copy};
 use crate::element::Kind;
 use crate::simd::{Baseline, Isa, Level, Register, Word};
@@ -70,6 +70,8 @@ pub struct Kernels {
     pub dot: &'static [Family],
     /// For a matrix times a vector, in the widest register, by depth less one. Empty if `dot` is.
     pub columns: &'static [Tile],
+    /// For short rows times a vector, by depth less two. Only real types have them.
+    pub rows: &'static [Tile],
     /// The widest family's main tile, for a packed panel of `a` and dense columns of `b`.
     pub packed: Tile,
 }
@@ -230,7 +232,7 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
         height,
         tall,
         packer: None,
-        chained: if M::CHAINS {
+        chained: if M::IS_REAL {
             const {
                 &[
                     R::enter::<Outer<M, R, LAYOUT, 1, 1, CHAINS>> as Tile,
@@ -274,15 +276,25 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
     }
 }
 
+macro_rules! by_depth {
+    ($kernel:ident: $($depth:literal)*) => { const { &[$(R::enter::<$kernel<M, R, $depth>> as Tile),*] } };
+}
+
 const fn columns<M: Lanewise<R>, R: Register>() -> &'static [Tile] {
-    macro_rules! by_depth {
-        ($($depth:literal)*) => { const { &[$(R::enter::<Columns<M, R, $depth>> as Tile),*] } };
-    }
     // Six pairs of factors fill 16 registers.
     if M::SUMS == 2 && R::COUNT == 16 {
-        by_depth!(1 2 3 4 5 6)
+        by_depth!(Columns: 1 2 3 4 5 6)
     } else {
-        by_depth!(1 2 3 4 5 6 7 8)
+        by_depth!(Columns: 1 2 3 4 5 6 7 8)
+    }
+}
+
+/// On Zen 3 they lead dot tiles by two to eight times at the first depths, and tie near 10.
+const fn rows<M: Arithmetic<R>, R: Register>() -> &'static [Tile] {
+    if M::IS_REAL {
+        by_depth!(Rows: 2 3 4 5 6 7 8)
+    } else {
+        &[]
     }
 }
 
@@ -303,6 +315,7 @@ macro_rules! kernel_set {
                         single: &const { outer::<$math, $single, SINGLE>(false, false) },
                         dot: $dot,
                         columns: $columns,
+                        rows: rows::<$math, $wide>(),
                         packed: <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
                     }
                 }
@@ -360,6 +373,7 @@ static INTEGER16: Kernels = Kernels {
     single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
     dot: &[],
     columns: &[],
+    rows: &[],
     packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
 };
 

@@ -36,6 +36,8 @@ const SHALLOW_DEPTH: usize = 64;
 const STREAMS: (usize, usize) = (8, 16);
 /// For each number of [`STREAMS`], the columns at which many such passes tied with packing `a`.
 const STREAMED_COLUMNS: (usize, usize) = (8, 12);
+/// Beyond L2, rows of this size go 5 to 60% faster through the several streams of dot tiles.
+const STREAMED_ROW_BYTES: usize = 32;
 /// Half of one way of L1. At a multiple of it, 16 streams ran at two thirds of the speed of 8.
 const COLLIDING_STRIDE: usize = 2048;
 
@@ -117,7 +119,16 @@ impl<'a> Plan<'a> {
         };
         let caches = Caches::of_this_machine();
         let rows_are_dense = a.has_dense_rows() && (m == 1 || !a.has_dense_columns());
-        if !plan.pack_a && rows_are_dense && choice::dots_pay(kernels, (m, k, n)) {
+        let reads_rows = !plan.pack_a && rows_are_dense;
+        if reads_rows
+            && !plan.buffer_c
+            && choice::has_short_rows(kernels, product)
+            && k * a_kind.size() < STREAMED_ROW_BYTES
+        {
+            plan.tiles = Tiles::Rows;
+            return plan;
+        }
+        if reads_rows && choice::dots_pay(kernels, (m, k, n)) {
             plan.use_dot_tiles(product, caches);
             return plan;
         }

@@ -50,7 +50,7 @@ pub fn multiply(kernels: &Kernels, product: &Product) {
     if a.row_stride == size && c.row_stride == size && c.rows > 1 && !crowds_the_cache(product) {
         with_dense_columns(kernels, product);
     } else if c.cols == 1 && a.col_stride == size && product.b.row_stride == size {
-        sweep::dots(kernels, product, false, false);
+        with_dense_rows(kernels, product);
     } else {
         // A new value, so that the other branches need not keep the product in memory.
         in_other_layouts(kernels, &product.block(0..c.rows, 0..c.cols));
@@ -66,6 +66,15 @@ fn with_dense_columns(kernels: &Kernels, product: &Product) {
     }
 }
 
+#[inline(always)]
+fn with_dense_rows(kernels: &Kernels, product: &Product) {
+    if choice::has_short_rows(kernels, product) {
+        sweep::rows(kernels, product);
+    } else {
+        sweep::dots(kernels, product, false, false);
+    }
+}
+
 #[inline(never)]
 fn in_other_layouts(kernels: &Kernels, product: &Product) {
     let (Product { c, a, b }, (m, k, n)) = (product, product.shape());
@@ -75,6 +84,8 @@ fn in_other_layouts(kernels: &Kernels, product: &Product) {
     let wants_dots = a.has_dense_rows() && choice::dots_pay(kernels, (m, k, n));
     if m > 1 && a.has_dense_columns() && c.has_dense_columns() && !crowds_the_cache(product) {
         with_dense_columns(kernels, product);
+    } else if a.has_dense_rows() && choice::has_short_rows(kernels, product) {
+        sweep::rows(kernels, product);
     } else if wants_dots && b.has_dense_columns() {
         sweep::dots(kernels, product, false, false);
     } else if m * k * n <= SCATTERED_TERMS[usize::from(m <= kernels.single.height)] {

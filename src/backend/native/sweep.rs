@@ -142,6 +142,13 @@ pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool
     }
 }
 
+/// Many short rows times a vector, if [`super::choice::has_short_rows`].
+#[inline(always)]
+pub fn rows(kernels: &Kernels, block: &Product) {
+    // SAFETY: the tile is the whole block.
+    unsafe { kernels.rows[block.a.cols - 2](&run_over(block, false)) };
+}
+
 /// A few rows times a long vector, in one tile. `a` and `c` have dense columns.
 #[inline(always)]
 pub fn chained(kernels: &Kernels, block: &Product, accumulate: bool) {

@@ -10,10 +10,12 @@
 mod columns;
 mod dot;
 mod outer;
+mod rows;
 
 pub use columns::Columns;
 pub use dot::Dot;
 pub use outer::{DENSE, Outer, PACKED, PREFETCH_BYTES, SINGLE};
+pub use rows::Rows;
 
 use crate::simd::Word;
 
