@@ -5,8 +5,8 @@ use crate::element::Category;
 use crate::host::settings::{Backend, BlasChoice, Settings};
 use crate::view::Product;
 
-/// `auto` gives a BLAS only products with every extent at least this. On Zen 3 the native engine
-/// leads OpenBLAS and MKL by 5% at 500 and by more below; from 1000 they tie.
+/// `auto` gives a BLAS only products with every extent at least this. Below it, the native engine
+/// led every BLAS on Zen 3 by a margin that should carry over. `blas::multiply` knows more cases.
 const BLAS_FROM_EXTENT: usize = 512;
 /// A product with an extent up to this is skinny: reading its operands rivals its arithmetic.
 const SKINNY_EXTENT: usize = 32;

@@ -21,6 +21,8 @@ SETTLED = 1.04
 ENOUGH_SECONDS = 0.25
 # ...and after one round when a single statement takes this long.
 VERY_LONG_SECONDS = 3.0
+# A close race is not left to two turns: anyone within this factor of the leader gets this many.
+CLOSE, CLOSE_ROUNDS = 1.3, 6
 # A rival that is this many times slower than the best one gets no more long turns.
 HOPELESS = 2.5
 LONG_TURN_SECONDS = 0.02
@@ -160,6 +162,9 @@ class Arena:
     def deserves_more(self, name: str, result: Result, rounds: int) -> bool:
         if name not in result.seconds or self.is_hopeless(name, result):
             return False
+        is_close = result.seconds[name] < min(CLOSE * min(result.seconds.values()), VERY_LONG_SECONDS)
+        if is_close and rounds < CLOSE_ROUNDS * self.effort:
+            return True
         limit = VERY_LONG_SECONDS if rounds == 1 else ENOUGH_SECONDS
         return sum(result.turns[name]) < limit * self.effort
 

@@ -2,7 +2,7 @@
 
 use super::layout::{Routine, Stored};
 use crate::element::Kind;
-use crate::simd::Isa;
+
 use libloading::os::unix::Library as Handle;
 use std::ffi::{CStr, c_char, c_int};
 
@@ -134,15 +134,6 @@ impl Library {
             } => ask(team).max(ways.iter().map(ask).product()),
             Maker::Unknown => 1,
         }
-    }
-
-    /// Whether this is an OpenBLAS that, not knowing the CPU, runs kernels for narrower registers
-    /// than ours. On a Sapphire Rapids, 0.3.26 ran Haswell's at 0.6 of the native engine's speed.
-    pub fn is_outclassed(&self, isa: Isa) -> bool {
-        let Maker::OpenBlas { vector_bytes, .. } = self.maker else {
-            return false;
-        };
-        vector_bytes < isa.vector_bytes()
     }
 
     /// Whether the call might read past an array, through a known fault of this version.

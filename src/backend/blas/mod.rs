@@ -4,6 +4,7 @@ mod layout;
 mod library;
 #[cfg(feature = "openblas")]
 mod linked;
+mod rivalry;
 mod search;
 
 use super::finite::all_finite;
@@ -16,6 +17,7 @@ use crate::host::settings::{Backend, BlasChoice, Settings};
 use crate::host::{budget, process};
 use crate::view::{Matrix, Product};
 use layout::{Layout, Routine};
+use rivalry::Contest;
 use search::Search;
 use std::{thread, time::Duration};
 
@@ -46,6 +48,12 @@ pub fn multiply(product: &Product, settings: &Settings) -> bool {
     if !insisted && product.a.cols < DEPTH_PER_THREAD * threads {
         return false;
     }
+    // A library that will not be used is opened only to tell the user about it.
+    let contest = Contest::new(settings.isa, product.shape());
+    if !insisted && contest.beats_any() && settings.blas == BlasChoice::Search && !settings.verbose
+    {
+        return false;
+    }
     // Loading a BLAS starts threads, which have no place inside an OpenMP region.
     if threads < budget::outside_openmp(settings.threads) && SEARCH.get().is_none() {
         return false;
@@ -63,7 +71,7 @@ pub fn multiply(product: &Product, settings: &Settings) -> bool {
         return false;
     };
     library.limited(threads, || {
-        let is_slower = library.threads() < threads || library.is_outclassed(settings.isa);
+        let is_slower = library.threads() < threads || contest.beats(&library.maker);
         if library.threads() > threads || (is_slower && !insisted) {
             return false;
         }
