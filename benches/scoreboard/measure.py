@@ -1,12 +1,14 @@
 """Times cells: one live process for each contender, taking turns."""
 
 import json
+import math
 import os
 import signal
 import subprocess
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from cells import CPUS, Cell, Pair
@@ -21,8 +23,9 @@ SETTLED = 1.04
 ENOUGH_SECONDS = 0.25
 # ...and after one round when a single statement takes this long.
 VERY_LONG_SECONDS = 3.0
-# A close race is not left to two turns: anyone within this factor of the leader gets this many.
-CLOSE, CLOSE_ROUNDS = 1.3, 6
+# But one lucky turn must not decide a close race. Whoever has been within this factor of a round's winner
+# gets this many rounds, and more while any of them is unsettled, up to this many seconds each.
+CLOSE, CLOSE_ROUNDS, CLOSE_SECONDS = 1.3, 6, 5.0
 # A rival that is this many times slower than the best one gets no more long turns.
 HOPELESS = 2.5
 LONG_TURN_SECONDS = 0.02
@@ -81,6 +84,14 @@ class Result:
     def is_settled(self, name: str) -> bool:
         best = min(self.turns[name])
         return sum(time <= SETTLED * best for time in self.turns[name]) >= 3
+
+    def front_runners(self) -> list[str]:
+        winners = [min(times) for times in zip_longest(*self.turns.values(), fillvalue=math.inf)]
+        return [
+            name
+            for name, times in self.turns.items()
+            if any(time <= CLOSE * winner for time, winner in zip(times, winners, strict=False))
+        ]
 
     def best(self, names: list[str]) -> float | None:
         return min((time for name, time in self.seconds.items() if name in names), default=None)
@@ -162,9 +173,11 @@ class Arena:
     def deserves_more(self, name: str, result: Result, rounds: int) -> bool:
         if name not in result.seconds or self.is_hopeless(name, result):
             return False
-        is_close = result.seconds[name] < min(CLOSE * min(result.seconds.values()), VERY_LONG_SECONDS)
-        if is_close and rounds < CLOSE_ROUNDS * self.effort:
-            return True
+        close = result.front_runners()
+        if name in close and result.seconds[name] < VERY_LONG_SECONDS:
+            is_open = not all(map(result.is_settled, close)) and sum(result.turns[name]) < CLOSE_SECONDS * self.effort
+            if is_open or rounds < CLOSE_ROUNDS * self.effort:
+                return True
         limit = VERY_LONG_SECONDS if rounds == 1 else ENOUGH_SECONDS
         return sum(result.turns[name]) < limit * self.effort
 

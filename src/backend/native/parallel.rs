@@ -52,14 +52,16 @@ pub fn multiply(plan: &Plan, product: &Product, threads: usize) -> bool {
 
 /// Blocks down and across, at most `threads` in all, such that the largest costs least.
 fn grid(threads: usize, tiles: (usize, usize), tile: (usize, usize)) -> (usize, usize) {
-    /// Reading or packing an element takes about as long as this many multiply-adds.
+    /// Reading or packing an element takes about as long as this many multiply-adds. So, as an estimate,
+    /// does a cut between rows, which leaves two threads writing one cache line in each column.
     const READING: usize = 8;
     let cost = |&(down, across): &(usize, usize)| {
         let (rows, cols) = (
             tiles.0.div_ceil(down) * tile.0,
             tiles.1.div_ceil(across) * tile.1,
         );
-        rows * cols + READING * (rows + cols)
+        let shared_lines = if down > 1 { cols } else { 0 };
+        rows * cols + READING * (rows + cols + shared_lines)
     };
     let grids = (1..=threads.min(tiles.0)).map(|down| (down, (threads / down).min(tiles.1)));
     grids.min_by_key(cost).unwrap_or((1, 1))
