@@ -115,12 +115,8 @@ impl Call {
     fn shortcut(&self, rank: u8, [left, right]: [Array; 2], transposed: [bool; 2]) -> Option<()> {
         let (kind, code) = (left.kind()?, left.header().type_code);
         let kernels = execute::shortcut(kind)?;
-        let (a, b) = (
-            left.unchecked_matrix(kind, 2),
-            right.unchecked_matrix(kind, rank),
-        );
-        let a = if transposed[0] { a.transposed() } else { a };
-        let b = if transposed[1] { b.transposed() } else { b };
+        let operands = [(left, 2, transposed[0]), (right, rank, transposed[1])];
+        let (a, b) = (view(kind, operands[0]), view(kind, operands[1]));
         if right.header().type_code != code
             || a.cols != b.rows
             || !small::takes((a.rows, a.cols, b.cols))
@@ -130,7 +126,6 @@ impl Call {
         let c;
         if self.form.has(Form::ALLOCATE) {
             c = allocate(kind, a.rows, b.cols)?;
-            self.result.establish(&c, rank);
         } else {
             let header = self.result.header();
             if header.rank != rank || header.type_code != code || header.base.is_null() {
@@ -143,6 +138,11 @@ impl Call {
             {
                 return None;
             }
+        }
+        // Reading them again is cheaper than keeping them across a call.
+        let (a, b) = (view(kind, operands[0]), view(kind, operands[1]));
+        if self.form.has(Form::ALLOCATE) {
+            self.result.establish(&c, rank);
         }
         small::multiply(kernels, &Product { c, a, b });
         Some(())
@@ -247,6 +247,16 @@ impl Call {
             result.cols == 1 || result.col_stride == (result.rows * c.kind.size()) as isize;
         let dense_y = self.form.has(Form::TRANSPOSE_Y) || dense(self.y);
         !(dense(self.x) && dense_y && dense(self.result) && contiguous)
+    }
+}
+
+#[inline(always)]
+fn view(kind: Kind, (array, rank, transposed): (Array, u8, bool)) -> Matrix {
+    let matrix = array.unchecked_matrix(kind, rank);
+    if transposed {
+        matrix.transposed()
+    } else {
+        matrix
     }
 }
 

@@ -27,6 +27,26 @@ fn unusual_variables_and_overlaps_are_right() {
 }
 
 #[test]
+fn inline_products_are_exact_and_raise_no_false_flag() {
+    let folder = Folder::with_program("inline.F90");
+    for (element, cost) in [
+        ("real(4)", 1),
+        ("real(8)", 1),
+        ("complex(4)", 3),
+        ("complex(8)", 3),
+    ] {
+        for level in ["-O2", "-O3 -march=native"] {
+            folder.build(
+                V22,
+                &format!("{level} -DELEMENT={element} -DCOST={cost} inline.F90"),
+            );
+            let (outcome, profile) = folder.program().profiled();
+            assert_eq!(profile.calls(), 3, "{element} {level}\n{outcome}");
+        }
+    }
+}
+
+#[test]
 fn errors_stop_with_the_file_and_line() {
     let folder = Folder::with_program("errors.f90");
     let source = String::from_utf8(folder.read("errors.f90")).unwrap();

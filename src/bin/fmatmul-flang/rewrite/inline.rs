@@ -79,28 +79,78 @@ impl Inline<'_, '_> {
 
     /// One dot product for each element. The result must not overlap the operands.
     pub fn loops(&self, code: &mut Builder, [m, k, n]: &[String; 3], is_constant: bool) {
-        let hints = if is_constant { "" } else { KEEP_ROLLED };
-        let [i, l, j, partial, sum] = [(); 5].map(|()| code.symbols.fresh_name());
-        let (one, zero, ty) = (
-            code.index(1),
-            self.arithmetic.zero(code),
-            self.arithmetic.ty,
-        );
+        // The compiler does better by itself where it knows the extents.
+        let (hints, together) = if is_constant {
+            ("", 1)
+        } else {
+            (KEEP_ROLLED, self.arithmetic.sums_together)
+        };
+        let [line, l, other] = [(); 3].map(|()| code.symbols.fresh_name());
+        let (one, step) = (code.index(1), code.index(together));
         // It is positive already. Saying so spares the code for empty sums.
         let k = code.value(format_args!("arith.maxsi {k}, {one} : index"));
-        let at = [&*i, &l, &j];
+        let by_rows = self.views[2].axes.contains(&0);
+        let (lines, others) = if by_rows { (m, n) } else { (n, m) };
         code.open(format_args!(
-            "fir.do_loop {j} = {one} to {n} step {one} {hints} {{\n\
-             fir.do_loop {i} = {one} to {m} step {one} {hints} {{\n\
-             {sum} = fir.do_loop {l} = {one} to {k} step {one} iter_args({partial} = {zero}) -> ({ty}) {hints} {{"
+            "fir.do_loop {other} = {one} to {others} step {one} {hints} {{\n\
+             fir.do_loop {line} = {one} to {lines} step {step} {hints} {{"
         ));
-        let [x, y] = [0, 1].map(|side| self.load(code, side, at));
-        let next = self.arithmetic.multiply_add(code, &partial, &x, &y);
-        code.effect(format_args!("fir.result {next} : {ty}"));
+        // Past the end, the last line is computed again: that needs no second loop, and raises no new flag.
+        let mut group = vec![line.clone()];
+        for offset in 1..together {
+            let offset = code.index(offset);
+            let next = code.value(format_args!("arith.addi {line}, {offset} : index"));
+            group.push(code.value(format_args!("arith.minsi {next}, {lines} : index")));
+        }
+        let places: Vec<[&str; 3]> = group
+            .iter()
+            .map(|line| {
+                if by_rows {
+                    [&**line, &l, &other]
+                } else {
+                    [&*other, &l, line]
+                }
+            })
+            .collect();
+        self.dot_products(
+            code,
+            &format!("{l} = {one} to {k} step {one}"),
+            hints,
+            &places,
+        );
         code.effect("}");
-        self.store(code, &sum, at);
         code.effect("}");
+    }
+
+    /// Sums and stores the elements at `places`, in one loop over the inner index.
+    fn dot_products(&self, code: &mut Builder, range: &str, hints: &str, places: &[[&str; 3]]) {
+        let (sums, zero, count) = (
+            code.symbols.fresh_name(),
+            self.arithmetic.zero(code),
+            places.len(),
+        );
+        let partials: Vec<_> = places.iter().map(|_| code.symbols.fresh_name()).collect();
+        let starts: Vec<_> = partials
+            .iter()
+            .map(|partial| format!("{partial} = {zero}"))
+            .collect();
+        let (starts, types) = (
+            starts.join(", "),
+            vec![self.arithmetic.ty; count].join(", "),
+        );
+        code.open(format_args!(
+            "{sums}:{count} = fir.do_loop {range} iter_args({starts}) -> ({types}) {hints} {{"
+        ));
+        let mut next = Vec::new();
+        for (&at, partial) in places.iter().zip(&partials) {
+            let [x, y] = [0, 1].map(|side| self.load(code, side, at));
+            next.push(self.arithmetic.multiply_add(code, partial, &x, &y));
+        }
+        code.effect(format_args!("fir.result {} : {types}", next.join(", ")));
         code.effect("}");
+        for (index, &at) in places.iter().enumerate() {
+            self.store(code, &format!("{sums}#{index}"), at);
+        }
     }
 
     fn load(&self, code: &mut Builder, side: usize, at: [&str; 3]) -> String {

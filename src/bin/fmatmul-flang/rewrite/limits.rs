@@ -13,10 +13,9 @@ const MAX_UNROLLED_WORK: u64 = 64;
 struct Limit(u64, u64);
 
 const MATRIX_BY_MATRIX: Limit = Limit(32, 220);
-const MATRIX_BY_VECTOR: Limit = Limit(36, 600);
-/// With a vector or a transpose on the left, the library's kernels must sum across lanes.
-const VECTOR_BY_MATRIX: Limit = Limit(100, 600);
-const TRANSPOSE_BY_ANY: Limit = Limit(200, 700);
+const WITH_A_VECTOR: Limit = Limit(64, 600);
+/// The library must first transpose the operand, or sum across lanes.
+const TRANSPOSE_BY_ANY: Limit = Limit(100, 700);
 /// Logical and mixed products have no small kernels.
 const OTHER_TYPES: Limit = Limit(400, 600);
 /// The limits are this many times lower for complex numbers, which the compiler vectorises poorly.
@@ -33,10 +32,8 @@ pub fn max_inline_work(site: &Site) -> u64 {
             OTHER_TYPES
         } else if site.operands[0].is_transposed {
             TRANSPOSE_BY_ANY
-        } else if x.rank() == 1 {
-            VECTOR_BY_MATRIX
-        } else if y.rank() == 1 {
-            MATRIX_BY_VECTOR
+        } else if x.rank() == 1 || y.rank() == 1 {
+            WITH_A_VECTOR
         } else {
             MATRIX_BY_MATRIX
         };
