@@ -1,4 +1,4 @@
-//! Copying between views of any layout and kind. Packing, staging and conversion all end here.
+//! Copying between views of any layout and kind.
 
 mod packer;
 
@@ -10,6 +10,9 @@ use crate::view::{Matrix, chunks};
 
 /// Columns converted together when the layouts cross: their cache lines stay in L1 for reuse.
 const CROSSING_BLOCK: usize = 128;
+
+/// From columns of this many bytes, `memcpy`'s wider moves repay the call (an estimate).
+const MEMCPY_FROM: usize = 256;
 
 /// Copies `from` to `to`, converting to its kind. `to` is a result or scratch memory.
 #[inline(never)]
@@ -78,7 +81,16 @@ fn convert_scalars(from: &Matrix, to: &Matrix) {
 }
 
 fn copy_bits<const SIZE: usize>(from: &Matrix, to: &Matrix) {
-    if SIZE > Baseline::BYTES || !const { Packer::of::<Baseline>(SIZE) }.try_copy(from, to) {
+    let bytes = to.rows * SIZE;
+    if bytes >= MEMCPY_FROM && from.has_dense_columns() && to.has_dense_columns() {
+        for col in 0..to.cols {
+            // SAFETY: one whole column of each view.
+            unsafe {
+                to.at(0, col)
+                    .copy_from_nonoverlapping(from.at(0, col), bytes)
+            };
+        }
+    } else if SIZE > Baseline::BYTES || !const { Packer::of::<Baseline>(SIZE) }.try_copy(from, to) {
         copy_elements::<SIZE>(from, to);
     }
 }
