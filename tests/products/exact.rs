@@ -162,6 +162,23 @@ fn every_tile_shape_is_right() {
     }
 }
 
+/// A product of one column, against each guard page, and with `padding` between the lines.
+fn check_vector(trial: Trial, padding: usize, settings: &Settings) {
+    let route = if trial.shape[0] > 128 {
+        Route::Vector
+    } else {
+        Route::Small
+    };
+    for (at_end, padding) in [(false, 0), (true, 0), (true, padding)] {
+        let layouts = [Layout {
+            at_end,
+            padding,
+            ..Layout::default()
+        }; 3];
+        assert_eq!(Trial { layouts, ..trial }.check(settings), route);
+    }
+}
+
 /// Every depth of the column and chained tiles, alone and repeated, at every alignment and raggedness.
 #[test]
 fn every_vector_tile_is_right() {
@@ -176,19 +193,7 @@ fn every_vector_tile_is_right() {
         {
             // Whole registers from column to column, with an end that moves the start off their boundary.
             let padding = (m * size).next_multiple_of(64) / size - m;
-            for (at_end, padding) in [(false, 0), (true, 0), (true, padding)] {
-                let layout = Layout {
-                    at_end,
-                    padding,
-                    ..Layout::default()
-                };
-                let trial = Trial {
-                    layouts: [layout; 3],
-                    ..Trial::plain(kinds, [m, k, 1], 0)
-                };
-                let route = trial.check(&settings);
-                assert_eq!(route, if m > 128 { Route::Vector } else { Route::Small });
-            }
+            check_vector(Trial::plain(kinds, [m, k, 1], 0), padding, &settings);
         }
     }
 }
@@ -201,21 +206,11 @@ fn every_short_row_is_right() {
     {
         let small = (2..=35).flat_map(|m| (1..=9).map(move |k| (m, k)));
         for (m, k) in small.chain([(90_001, 3)]) {
-            for (at_end, padding) in [(false, 0), (true, 0), (true, 1)] {
-                let layout = Layout {
-                    at_end,
-                    padding,
-                    ..Layout::default()
-                };
-                let trial = Trial {
-                    layouts: [layout; 3],
-                    ..Trial::plain([kind; 2], [m, k, 1], Form::TRANSPOSE_X)
-                };
-                assert_eq!(
-                    trial.check(&settings),
-                    if m > 128 { Route::Vector } else { Route::Small }
-                );
-            }
+            check_vector(
+                Trial::plain([kind; 2], [m, k, 1], Form::TRANSPOSE_X),
+                1,
+                &settings,
+            );
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::layout::{Routine, Stored};
 use crate::element::Kind;
-
 use libloading::os::unix::Library as Handle;
 use std::ffi::{CStr, c_char, c_int};
 

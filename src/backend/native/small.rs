@@ -4,7 +4,6 @@ use super::choice::{self, Tiles};
 use super::kernels::Kernels;
 use super::{blocked, plan, sweep};
 use crate::copy::copy;
-
 use crate::view::{Matrix, Product};
 
 /// The most elements in the three matrices together: those of 64×64×64.
@@ -108,7 +107,7 @@ fn fits_the_stack(matrix: &Matrix) -> bool {
     matrix.rows * matrix.cols * matrix.kind.size() <= plan::STACK_BYTES
 }
 
-/// The usual case of [`multiply_converting`], in two thirds of its time at 4×4×4.
+/// The usual case of [`multiply_converting`], without its bookkeeping, which tiny products notice.
 #[inline(always)]
 fn with_dense_copy(kernels: &Kernels, matrix: &Matrix, work: impl FnOnce(Matrix)) {
     assert!(fits_the_stack(matrix));
