@@ -34,15 +34,17 @@ static void process_limit(char **_ UNUSED) {
   every_route();
 }
 
-/* After a tenth of the rounds, the rest must add less than this many KiB. */
-enum { FLAT = 1024 };
+/* After a tenth of the rounds, the rest must add less than FLAT KiB. Apart from that, a second thread maps
+   its BLOCK of working memory when it first overlaps with the caller: on a busy machine, in any round. */
+enum { FLAT = 1024, BLOCK = 6 << 10 };
 
 static void stays_flat(void (*round)(void), int rounds) {
   for (int i = 0; i < rounds / 10; i++) round();
   long resident = status("VmRSS:"), mapped = status("VmSize:"), threads = status("Threads:");
   for (int i = rounds / 10; i < rounds; i++) round();
-  REQUIRE(status("VmRSS:") - resident < FLAT);
-  REQUIRE(status("VmSize:") - mapped < FLAT);
+  long more_mapped = status("VmSize:") - mapped, allowed = more_mapped >= BLOCK ? BLOCK + FLAT : FLAT;
+  REQUIRE(more_mapped < allowed);
+  REQUIRE(status("VmRSS:") - resident < allowed);
   REQUIRE(status("Threads:") <= threads + 1);
 }
 
