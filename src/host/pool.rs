@@ -212,15 +212,20 @@ impl Drop for Team<'_> {
             let _ = mailbox
                 .state
                 .compare_exchange(OFFERED, IDLE, Relaxed, Relaxed);
-            let mut polls = 0;
-            while mailbox.state.load(Acquire) == WORKING {
-                if polls < SPINS {
-                    polls += 1;
-                    hint::spin_loop();
-                } else {
-                    thread::yield_now();
-                }
-            }
+            wait_until(|| mailbox.state.load(Acquire) != WORKING);
+        }
+    }
+}
+
+/// Waits for another thread that is at work, and may need this CPU for it.
+pub fn wait_until(is_over: impl Fn() -> bool) {
+    let mut polls = 0;
+    while !is_over() {
+        if polls < SPINS {
+            polls += 1;
+            hint::spin_loop();
+        } else {
+            thread::yield_now();
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::choice::Tiles;
 use super::panels::Panels;
 use super::plan::{CACHE_LINE, Plan, STACK_BYTES, packed_column_bytes};
+use super::steps::{Progress, Walk};
 use super::sweep;
 use crate::backend::loops;
 use crate::copy::copy;
@@ -11,18 +12,20 @@ use crate::view::{Matrix, Product, chunks};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-/// Computes the product, or a block of the product, that `plan` was made for, on this thread.
+/// Computes the product, or a block of the product, that `plan` was made for. Threads that give the
+/// same `progress` do so together, if [`Plan::prepare_to_share`] allowed it.
 /// Returns false if there was no working memory, so that the loops did it.
-pub fn multiply(plan: &Plan, product: &Product) -> bool {
+pub fn multiply(plan: &Plan, product: &Product, progress: Option<&Progress>) -> bool {
     let layout = Layout::new(plan, product);
+    let run = |memory| run(plan, product, &layout, memory, Walk::new(progress));
     if layout.bytes == 0 {
-        run(plan, product, &layout, std::ptr::null_mut());
+        run(std::ptr::null_mut());
     } else if layout.bytes <= STACK_BYTES {
-        on_stack(|memory| run(plan, product, &layout, memory));
+        on_stack(run);
     } else if let Some(scratch) = Scratch::take() {
         assert!(layout.bytes <= Scratch::BYTES);
-        run(plan, product, &layout, scratch.as_ptr());
-    } else {
+        run(scratch.as_ptr());
+    } else if progress.is_none_or(Progress::claim_all) {
         loops::multiply(product);
         return false;
     }
@@ -87,9 +90,22 @@ fn row_blocks(len: usize, step: usize, least: usize) -> impl Iterator<Item = Ran
     chunks(len, step).map(move |rows| edge(rows.start)..edge(rows.end))
 }
 
-fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
+fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8, mut walk: Walk) {
     let [_, b_kind, c_kind] = plan.kernels.kinds;
     let ((m, k, n), lanes) = (product.shape(), plan.kernels.widest().lanes);
+    let pack = |b: Matrix| {
+        if !plan.pack_b {
+            return b;
+        }
+        let (start, strides) = (
+            memory.wrapping_add(layout.b_start),
+            [b_kind.size() as isize, layout.b_column as isize],
+        );
+        // SAFETY: `Layout` has room for these columns.
+        let packed = unsafe { Matrix::new(start, b_kind, [b.rows, b.cols], strides) };
+        plan.kernels.pack(&b, &packed);
+        packed
+    };
     for cols in chunks(n, plan.result_block.1) {
         for rows in row_blocks(m, plan.result_block.0, lanes) {
             let Product { c: result, a, b } = product.block(rows, cols.clone());
@@ -99,28 +115,17 @@ fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
                 c = unsafe { Matrix::dense(memory.add(layout.c_start), c_kind, c.rows, c.cols) };
             }
             for inner in chunks(k, plan.depth) {
-                let mut b = b.block(inner.clone(), 0..b.cols);
-                if plan.pack_b {
-                    let strides = [b_kind.size() as isize, layout.b_column as isize];
-                    // SAFETY: `Layout` has room for these columns.
-                    let packed = unsafe {
-                        Matrix::new(
-                            memory.add(layout.b_start),
-                            b_kind,
-                            [b.rows, b.cols],
-                            strides,
-                        )
-                    };
-                    plan.kernels.pack(&b, &packed);
-                    b = packed;
-                }
+                walk.begin_pass();
+                let (b, mut packed) = (b.block(inner.clone(), 0..b.cols), None);
                 for rows in row_blocks(c.rows, plan.rows, lanes) {
-                    let block = Product {
-                        c: c.block(rows.clone(), 0..c.cols),
-                        a: a.block(rows, inner.clone()),
-                        b,
-                    };
-                    sweep_block(plan, &block, memory, inner.start > 0);
+                    walk.step(|| {
+                        let block = Product {
+                            c: c.block(rows.clone(), 0..c.cols),
+                            a: a.block(rows, inner.clone()),
+                            b: *packed.get_or_insert_with(|| pack(b)),
+                        };
+                        sweep_block(plan, &block, memory, inner.start > 0);
+                    });
                 }
             }
             if plan.buffer_c {
@@ -128,6 +133,7 @@ fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8) {
             }
         }
     }
+    walk.end();
 }
 
 #[inline(always)]

@@ -10,6 +10,7 @@ mod parallel;
 mod plan;
 pub mod sliced;
 pub mod small;
+mod steps;
 mod sweep;
 mod tile;
 
@@ -45,7 +46,7 @@ pub fn multiply(given: &Product, isa: Isa, threads: usize) -> bool {
     }
     let plan = Plan::new(kernels, product);
     match threads.min(useful_threads(product)) {
-        1 => blocked::multiply(&plan, product),
-        threads => parallel::multiply(&plan, product, threads),
+        1 => blocked::multiply(&plan, product, None),
+        threads => parallel::multiply(plan, product, threads),
     }
 }

@@ -1,9 +1,10 @@
-//! Dividing a product among threads. Each takes a block of the result and packs for itself, so
-//! they share nothing and never wait for each other.
+//! Dividing a product among threads. Each takes a block of the result and packs for itself. CPUs
+//! differ, by design or by their load, so a thread that is done then helps with the other blocks.
 
 use super::blocked;
 use super::plan::Plan;
-use crate::host::pool;
+use super::steps::Progress;
+use crate::host::pool::{self, MAX_THREADS};
 use crate::view::Product;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -22,8 +23,8 @@ pub fn useful_threads(product: &Product) -> usize {
 }
 
 /// Returns false if some block had no working memory.
-pub fn multiply(plan: &Plan, product: &Product, threads: usize) -> bool {
-    let (m, _, n) = product.shape();
+pub fn multiply(mut plan: Plan, product: &Product, threads: usize) -> bool {
+    let (m, k, n) = product.shape();
     let (tile_rows, tile_cols) = plan.kernels.main_tile();
     // Rows that would not fill a register stay with the tile above.
     let row_tiles = m.saturating_sub(plan.kernels.widest().lanes) / tile_rows + 1;
@@ -39,13 +40,26 @@ pub fn multiply(plan: &Plan, product: &Product, threads: usize) -> bool {
         };
         edge(index)..edge(index + 1)
     };
+
+    let shares = plan.prepare_to_share((m / down, k, n / across));
+    let blocks = down * across;
+    let progress: [Progress; MAX_THREADS] = std::array::from_fn(|_| Progress::default());
     let complete = AtomicBool::new(true);
-    pool::run(threads, down * across, &|task| {
-        let rows = part(task % down, down, row_tiles, tile_rows, m);
-        let cols = part(task / down, across, col_tiles, tile_cols, n);
-        if !blocked::multiply(plan, &product.block(rows, cols)) {
+    let work_on = |block: usize| {
+        let rows = part(block % down, down, row_tiles, tile_rows, m);
+        let cols = part(block / down, across, col_tiles, tile_cols, n);
+        let progress = shares.then_some(&progress[block]);
+        if !blocked::multiply(&plan, &product.block(rows, cols), progress) {
             complete.store(false, Relaxed);
         }
+    };
+    pool::run(threads, blocks, &|own| {
+        let turns = (own..blocks)
+            .chain(0..own)
+            .take(if shares { blocks } else { 1 });
+        turns
+            .filter(|&block| !progress[block].is_exhausted())
+            .for_each(work_on);
     });
     complete.into_inner()
 }

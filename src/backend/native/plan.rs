@@ -41,6 +41,12 @@ const STREAMED_ROW_BYTES: usize = 32;
 /// Half of one way of L1. At a multiple of it, 16 streams ran at two thirds of the speed of 8.
 const COLLIDING_STRIDE: usize = 2048;
 
+/// Steps in a block that threads share. From 128 to 350 a side, 8 and 16 tie, and gain 3% over whole
+/// blocks of `a`: 9% when the worker has slept.
+const SHARED_STEPS: usize = 8;
+/// Steps of one tile down lost 5%.
+const LEAST_STEP_TILES: usize = 2;
+
 pub struct Plan<'a> {
     pub kernels: &'a Kernels,
     pub tiles: Tiles,
@@ -146,6 +152,22 @@ impl<'a> Plan<'a> {
         }
         plan.fit_working_memory(product);
         plan
+    }
+
+    /// Fits the steps to threads that share them, in blocks of this shape. Returns false if they
+    /// cannot: `c` is buffered, `a` is read in place, or a pass has one step.
+    pub fn prepare_to_share(&mut self, (rows, inner, cols): (usize, usize, usize)) -> bool {
+        if self.tiles != Tiles::Outer || !self.pack_a || self.buffer_c {
+            return false;
+        }
+        // Every step reads its pass's part of `b` again. Beyond L2, short steps lose 5% by that.
+        if self.depth * cols <= Caches::of_this_machine().l2 / self.kernels.kinds[1].size() {
+            let tile_rows = self.kernels.main_tile().0;
+            let tiles = rows.div_ceil(tile_rows) * inner.div_ceil(self.depth);
+            let step_tiles = (tiles / SHARED_STEPS).max(LEAST_STEP_TILES);
+            self.rows = self.rows.min(step_tiles * tile_rows);
+        }
+        rows > self.rows
     }
 
     fn use_dot_tiles(&mut self, product: &Product, caches: Caches) {

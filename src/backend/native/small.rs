@@ -98,7 +98,7 @@ fn in_other_layouts(kernels: &Kernels, product: &Product) {
             with_dense_columns(kernels, &Product { a, ..*product })
         });
     } else if !multiply_converting(kernels, product) {
-        blocked::multiply(&plan::Plan::new(kernels, product), product);
+        blocked::multiply(&plan::Plan::new(kernels, product), product, None);
     }
 }
 
