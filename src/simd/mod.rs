@@ -164,6 +164,23 @@ pub trait Register: Word {
     unsafe fn mul_widening(self, other: Self) -> Self;
 }
 
+/// Reads each lane of `size` bytes from a place of its own, `stride` bytes after the last.
+///
+/// # Safety
+/// As for [`Word`].
+#[inline(always)]
+pub unsafe fn gathered<R: Word>(from: *const u8, stride: isize, size: usize) -> R {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut register = R::zero();
+        for lane in 0..R::BYTES / size {
+            let place = (&raw mut register).cast::<u8>().add(lane * size);
+            place.copy_from_nonoverlapping(from.offset(lane as isize * stride), size);
+        }
+        register
+    }
+}
+
 /// Reads 16 bytes from as many rows as a register has lanes of `size`, and returns their `16 / size` columns.
 ///
 /// # Safety

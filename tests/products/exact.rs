@@ -162,6 +162,43 @@ fn every_tile_shape_is_right() {
     }
 }
 
+/// Tiny products of every height, against each guard page: from dense columns, which take one tall
+/// strip or two elements a register, and from rows or spread elements, which are gathered.
+#[test]
+fn every_tiny_tile_is_right() {
+    let dense = Layout::default();
+    let layouts_of_a = [
+        dense,
+        Layout {
+            row_major: true,
+            ..dense
+        },
+        Layout {
+            gap: 4,
+            reversed: [true, false],
+            ..dense
+        },
+    ];
+    for (settings, kind) in engines(1).flat_map(|settings| BLAS_KINDS.map(|kind| (settings, kind)))
+    {
+        // Up to six registers of 64 bytes.
+        for (m, n) in (2..=384 / kind.size()).flat_map(|m| (1..=7).map(move |n| (m, n))) {
+            let k = (400 / (m * n)).clamp(1, 3);
+            for (a, at_end) in layouts_of_a
+                .into_iter()
+                .flat_map(|a| [(a, false), (a, true)])
+            {
+                let layouts = [a, dense, dense].map(|layout| Layout { at_end, ..layout });
+                let trial = Trial {
+                    layouts,
+                    ..Trial::plain([kind; 2], [m, k, n], 0)
+                };
+                assert_eq!(trial.check(&settings), Route::Small);
+            }
+        }
+    }
+}
+
 /// A product of one column, against each guard page, and with `padding` between the lines.
 fn check_vector(trial: Trial, padding: usize, settings: &Settings) {
     let route = if trial.shape[0] > 128 {

@@ -8,11 +8,13 @@ use fmatmul::internals::float_env::Flags;
 use fmatmul::internals::{Backend, Kind, Matrix, Product, Route, Settings, multiply};
 
 /// Small, vector, skinny and packed shapes, with ragged edges.
-const SHAPES: [[usize; 3]; 16] = [
+const SHAPES: [[usize; 3]; 18] = [
     [1, 1, 1],
     [2, 2, 2],
     [3, 5, 3],
+    [15, 3, 6],
     [7, 9, 1],
+    [3, 41, 1],
     [1, 13, 6],
     [13, 33, 7],
     [37, 41, 29],

@@ -2,7 +2,9 @@
 //! on bytes and function pointers, and exists once.
 
 use super::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
-use super::tile::{Columns, DENSE, Dot, Outer, PACKED, Rows, Run, SINGLE};
+use super::tile::{
+    Columns, DENSE, Dot, GATHERED, Outer, PACKED, Rows, Run, SINGLE, TWO, register_bytes,
+};
 use crate::copy::{Packer, copy};
 use crate::element::Kind;
 use crate::simd::{Baseline, Isa, Level, Register, Word};
@@ -15,10 +17,11 @@ pub type Tile = unsafe fn(&Run);
 /// The largest height and width of any tile.
 const MOST: usize = 8;
 
-/// Rows streamed against one vector. On Zen 3, six beat both four and eight by 5 to 10%.
-const TALL_DOT: usize = 6;
+/// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
+const EXTRA_HEIGHT: usize = 2;
 
-/// A multiply-add takes four cycles, and a low tile has loads for about one step a cycle.
+/// A multiply-add takes four cycles, and a low tile has loads for about one step a cycle. One of three
+/// registers has half that, and no room for more sums.
 const CHAINS: usize = 4;
 
 /// Tiles of every shape for one register width.
@@ -27,6 +30,8 @@ pub struct Family {
     pub lanes: usize,
     /// The usual height: registers for outer tiles, rows for dot tiles.
     pub height: usize,
+    /// The height for a short inner extent, where a second strip would cost more than narrow tiles do.
+    pub shallow: usize,
     /// The height for a single column.
     pub tall: usize,
     /// Packs `a` for outer tiles of vector registers.
@@ -64,6 +69,11 @@ pub struct Kernels {
     pub element_bytes: isize,
     /// For dense columns of `a` and `c`, widest first.
     pub outer: &'static [Family],
+    /// For two or three such rows of real(4), where it halves the loads and multiplications.
+    pub twos: Option<&'static Family>,
+    /// For dense columns of `c` and any `a`, widest first, down to single elements. Only the BLAS
+    /// types have them.
+    pub gathered: &'static [Family],
     /// One element a register, at any strides.
     pub single: &'static Family,
     /// Widest first. Empty for types that have none.
@@ -85,7 +95,13 @@ impl Kernels {
                 return family;
             }
         }
-        self.single
+        self.twos.filter(|_| rows > 1).unwrap_or(self.single)
+    }
+
+    /// The widest gathering family that `rows` can fill.
+    #[inline(always)]
+    pub fn gathered_for(&self, rows: usize) -> Option<&Family> {
+        self.gathered.iter().find(|family| family.lanes <= rows)
     }
 
     /// The widest dot family that `depth` can fill.
@@ -210,6 +226,7 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
     let sums = main_height * main_width;
     let (height, tall) = match (widest, LAYOUT) {
         (_, SINGLE) => (least(sums, 3), least(sums, 4)),
+        (true, GATHERED) => (main_height, main_height),
         (true, _) => (main_height, if tuned { MOST / M::SUMS } else { 4 }),
         // Reached only by fewer rows than a register of twice the size holds.
         (false, _) => (2, 2),
@@ -221,23 +238,25 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
     } else {
         4
     };
-    let widths = widths(height, tall, sums, cap);
-    let lanes = if LAYOUT == SINGLE {
-        1
-    } else {
-        R::BYTES / M::SIZES[0]
-    };
+    let mut widths = widths(height, tall, sums, cap);
+    let mut shallow = height;
+    while tuned && shallow < least(tall, height + EXTRA_HEIGHT) {
+        shallow += 1;
+        // Beside the sums, registers hold a column of `a` and one factor.
+        widths[shallow - 1] = ((R::COUNT - shallow - 1) / (shallow * M::SUMS)) as u8;
+    }
     Family {
-        lanes,
+        lanes: register_bytes::<M, R>(LAYOUT) / M::SIZES[0],
         height,
+        shallow,
         tall,
         packer: None,
-        chained: if M::IS_REAL {
+        chained: if M::IS_REAL && LAYOUT != GATHERED {
             const {
                 &[
                     R::enter::<Outer<M, R, LAYOUT, 1, 1, CHAINS>> as Tile,
                     R::enter::<Outer<M, R, LAYOUT, 2, 1, CHAINS>>,
-                    R::enter::<Outer<M, R, LAYOUT, 3, 1, CHAINS>>,
+                    R::enter::<Outer<M, R, LAYOUT, 3, 1, { CHAINS / 2 }>>,
                 ]
             }
         } else {
@@ -255,12 +274,20 @@ const fn dense_outer<M: Arithmetic<R>, R: Register>(widest: bool, tuned: bool) -
     }
 }
 
+const fn twos<M: Arithmetic<R>, R: Word>() -> Option<&'static Family> {
+    if M::IS_REAL && M::SIZES[0] == 4 {
+        Some(const { &outer::<M, R, TWO>(false, false) })
+    } else {
+        None
+    }
+}
+
 const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
     let (main_height, main_width) = main_tile::<M, R>();
     let sums = if widest { main_height * main_width } else { 4 };
     let height = if widest { main_height } else { 2 };
     let tall = if widest && tuned && M::SUMS == 1 {
-        TALL_DOT
+        MOST
     } else {
         4
     };
@@ -268,6 +295,7 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
     Family {
         lanes: R::BYTES / M::SIZES[0],
         height,
+        shallow: height,
         tall,
         packer: None,
         chained: &[],
@@ -312,6 +340,16 @@ macro_rules! kernel_set {
                             dense_outer::<$math, $wide>(true, $tuned),
                             $(dense_outer::<$math, $narrow>(false, false)),*
                         ] },
+                        twos: twos::<$math, $single>(),
+                        gathered: if $tuned {
+                            &const { [
+                                outer::<$math, $wide, GATHERED>(true, false),
+                                $(outer::<$math, $narrow, GATHERED>(false, false),)*
+                                outer::<$math, $single, SINGLE>(false, false),
+                            ] }
+                        } else {
+                            &[]
+                        },
                         single: &const { outer::<$math, $single, SINGLE>(false, false) },
                         dot: $dot,
                         columns: $columns,
@@ -370,6 +408,8 @@ static INTEGER16: Kernels = Kernels {
     kinds: [Kind::Integer16; 3],
     element_bytes: 16,
     outer: &[],
+    twos: None,
+    gathered: &[],
     single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
     dot: &[],
     columns: &[],

@@ -1,7 +1,7 @@
 //! Small products, and vector products of moderate size: straight to the tiles, with no plan.
 
 use super::choice::{self, Tiles};
-use super::kernels::Kernels;
+use super::kernels::{Family, Kernels};
 use super::{blocked, plan, sweep};
 use crate::copy::copy;
 use crate::view::{Matrix, Product};
@@ -16,6 +16,11 @@ const VECTOR_TERMS: usize = 1 << 16;
 /// Up to this many multiply-adds, tiles of single elements beat rearranging an operand. Transposing
 /// won from 4×4×4. The second is for one strip of such tiles, which still won by half at 3×8×3.
 const SCATTERED_TERMS: [usize; 2] = [48, 216];
+
+/// Gathering the rows of `a` is two to three times as fast as the other ways at 4×2×2. On a grid of
+/// shapes in the four BLAS types, it ties near this many multiply-adds, and dot tiles win beyond this depth.
+const GATHERED_TERMS: usize = 512;
+const GATHERED_DEPTH: usize = 16;
 
 /// See [`crowds_the_cache`]. On Zen 3, packing gained 15% at this size and lost 10% at half of it.
 const CROWDED_BYTES: usize = 64 << 10;
@@ -50,10 +55,23 @@ pub fn multiply(kernels: &Kernels, product: &Product) {
         with_dense_columns(kernels, product);
     } else if c.cols == 1 && a.col_stride == size && product.b.row_stride == size {
         with_dense_rows(kernels, product);
+    } else if let Some(family) = gathering_family(kernels, product) {
+        sweep::gathering(family, product);
     } else {
         // A new value, so that the other branches need not keep the product in memory.
         in_other_layouts(kernels, &product.block(0..c.rows, 0..c.cols));
     }
+}
+
+/// The tiles that read `a` where it is, if the product is too small to repay rearranging it.
+#[inline(always)]
+fn gathering_family<'a>(kernels: &'a Kernels, product: &Product) -> Option<&'a Family> {
+    let (m, k, n) = product.shape();
+    let pays = m > 1 && k <= GATHERED_DEPTH && m * k * n <= GATHERED_TERMS;
+    if !pays || product.c.row_stride != kernels.element_bytes {
+        return None;
+    }
+    kernels.gathered_for(m)
 }
 
 #[inline(always)]

@@ -14,6 +14,11 @@ pub const COLUMN_GROUP: usize = 24;
 /// Columns of this many registers repay a narrow strip that aligns the rest: by up to 10%.
 const ALIGN_FROM_REGISTERS: usize = 32;
 
+/// Rows streamed against one vector. On Zen 3, six beat both four and eight by 5 to 10%.
+const STREAMED_ROWS: usize = 6;
+/// Below this depth one tall strip beats two: by 50% at 2, and 10% at 14. At 40 it loses 10%.
+const SHALLOW_BELOW: usize = 16;
+
 #[inline(always)]
 fn cursor(matrix: &Matrix) -> Cursor {
     Cursor {
@@ -45,6 +50,16 @@ fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
         unsafe { family.tile(height, rest)(run) };
     }
     (run.b.ptr, run.c.ptr) = corner;
+}
+
+/// The most units worth covering with a single strip.
+#[inline(always)]
+fn tallest(family: &Family, depth: usize, cols: usize) -> usize {
+    match cols {
+        1 => family.tall,
+        _ if depth < SHALLOW_BELOW => family.shallow,
+        _ => family.height,
+    }
 }
 
 /// All the run's rows, in strips of units of `unit` rows.
@@ -93,7 +108,7 @@ fn run_over(Product { c, a, b }: &Product, accumulate: bool) -> Run {
 fn cover(family: &Family, unit: usize, block: &Product, accumulate: bool) {
     let units = (block.c.rows + unit - 1) >> unit.trailing_zeros();
     let run = &mut run_over(block, accumulate);
-    if units <= family.height {
+    if units <= family.height || units <= tallest(family, run.depth, block.c.cols) {
         strip(family, units, run, block.c.cols);
     } else {
         strips(family, unit, run, block.c.cols);
@@ -105,6 +120,12 @@ fn cover(family: &Family, unit: usize, block: &Product, accumulate: bool) {
 pub fn across(kernels: &Kernels, block: &Product, accumulate: bool) {
     let family = kernels.outer_for(block.c.rows);
     cover(family, family.lanes, block, accumulate);
+}
+
+/// Outer tiles that gather `a` from any strides. `c` has dense columns.
+#[inline(always)]
+pub fn gathering(family: &Family, block: &Product) {
+    cover(family, family.lanes, block, false);
 }
 
 /// Outer tiles of single elements, for any strides.
@@ -120,25 +141,33 @@ pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool
     let Some(family) = kernels.dot_for(k) else {
         return scattered(kernels, block, accumulate);
     };
-    let height = m.min(if n == 1 { family.tall } else { family.height });
-    let mut done = 0;
-    if n <= family.width(height) {
-        let tiles = if m == height { 1 } else { m / height };
-        let mut run = Run {
-            tiles,
-            ..run_over(block, accumulate)
-        };
-        // Each row of a tile goes on where that of the last tile ended: see `columns`.
-        for cursor in [&mut run.a, &mut run.c] {
-            (cursor.next, cursor.row) = (cursor.row, tiles as isize * cursor.row);
-        }
-        // SAFETY: the tiles cover the first `tiles * height` rows.
-        unsafe { family.tile(height, n)(&run) };
-        done = tiles * height;
+    // With one column, a tile of any height waits for its sums, so few rows take as few tiles as they can.
+    let height = match m {
+        _ if n > 1 => m.min(family.height),
+        _ if m <= family.tall => m,
+        _ if m <= 2 * family.tall => m.div_ceil(2),
+        _ => family.tall.min(STREAMED_ROWS),
+    };
+    let mut run = run_over(block, accumulate);
+    if n > family.width(height) {
+        return strips(family, 1, &mut Run { prefetch, ..run }, n);
     }
+    run.tiles = if m == height { 1 } else { m / height };
+    // Each row of a tile goes on where that of the last tile ended: see `columns`.
+    for cursor in [&mut run.a, &mut run.c] {
+        (cursor.next, cursor.row) = (cursor.row, run.tiles as isize * cursor.row);
+    }
+    // SAFETY: the tiles cover the first `tiles * height` rows.
+    unsafe { family.tile(height, n)(&run) };
+    let done = run.tiles * height;
     if done < m {
-        let rest = run_over(&block.block(done..m, 0..n), accumulate);
-        strips(family, 1, &mut Run { prefetch, ..rest }, n);
+        for cursor in [&mut run.a, &mut run.c] {
+            cursor.row = cursor.next;
+            cursor.ptr = cursor.ptr.wrapping_offset(done as isize * cursor.row);
+        }
+        run.tiles = 1;
+        // SAFETY: one tile, of the last rows. A lower tile is never narrower.
+        unsafe { family.tile(m - done, n)(&run) };
     }
 }
 

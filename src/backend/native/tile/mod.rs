@@ -14,7 +14,7 @@ mod rows;
 
 pub use columns::Columns;
 pub use dot::Dot;
-pub use outer::{DENSE, Outer, PACKED, PREFETCH_BYTES, SINGLE};
+pub use outer::{DENSE, GATHERED, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes};
 pub use rows::Rows;
 
 use crate::simd::Word;

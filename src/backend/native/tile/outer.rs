@@ -2,7 +2,7 @@
 
 use super::{Run, in_order};
 use crate::backend::native::arithmetic::{Arithmetic, Pair};
-use crate::simd::{Kernel, Word, prefetch};
+use crate::simd::{Kernel, Word, gathered, prefetch};
 use std::marker::PhantomData;
 
 /// What a register holds of `a`: one element, at any strides.
@@ -11,6 +11,19 @@ pub const SINGLE: u8 = 0;
 pub const DENSE: u8 = 1;
 /// Neighbouring elements of a full packed panel.
 pub const PACKED: u8 = 2;
+/// Elements of neighbouring rows, at any strides, read one by one.
+pub const GATHERED: u8 = 3;
+/// Two neighbouring elements, where four would fill the narrowest register.
+pub const TWO: u8 = 4;
+
+/// Bytes of `a` in a register.
+pub const fn register_bytes<M: Arithmetic<R>, R: Word>(layout: u8) -> usize {
+    match layout {
+        SINGLE => M::SIZES[0],
+        TWO => 2 * M::SIZES[0],
+        _ => R::BYTES,
+    }
+}
 
 /// On Zen 3 it gains 10% with one column and 50% with eight; 256 and 512 tie, and 1024 is worse.
 pub const PREFETCH_BYTES: usize = 384;
@@ -38,17 +51,12 @@ impl<
     const CHAINS: usize,
 > Outer<M, R, LAYOUT, HEIGHT, WIDTH, CHAINS>
 {
-    /// Bytes of `a` in a register.
-    const BYTES: usize = if LAYOUT == SINGLE {
-        M::SIZES[0]
-    } else {
-        R::BYTES
-    };
+    const BYTES: usize = register_bytes::<M, R>(LAYOUT);
     /// The registers that a register's worth of sums fills in `c`, and the bytes in each.
     const OUTPUT: (usize, usize) = if LAYOUT == SINGLE {
         (1, M::SIZES[2])
     } else {
-        (M::SIZES[2] / M::SIZES[0], R::BYTES)
+        (M::SIZES[2] / M::SIZES[0], Self::BYTES)
     };
 
     /// Where register `i` starts in a column of `a` and of `c`.
@@ -57,13 +65,17 @@ impl<
         if LAYOUT == SINGLE {
             return (i as isize * run.a.row, i as isize * run.c.row);
         }
-        let steps_back = LAYOUT == DENSE && i > 0 && i == HEIGHT - 1;
+        let steps_back = LAYOUT != PACKED && i > 0 && i == HEIGHT - 1;
         let bytes = if steps_back {
-            run.rows * M::SIZES[0] - R::BYTES
+            run.rows * M::SIZES[0] - Self::BYTES
         } else {
-            i * R::BYTES
+            i * Self::BYTES
         };
-        (bytes as isize, (bytes * Self::OUTPUT.0) as isize)
+        let in_a = match LAYOUT {
+            GATHERED => (bytes / M::SIZES[0]) as isize * run.a.row,
+            _ => bytes as isize,
+        };
+        (in_a, (bytes * Self::OUTPUT.0) as isize)
     }
 
     #[inline(always)]
@@ -75,7 +87,11 @@ impl<
     ) {
         let mut column = [R::zero(); HEIGHT];
         for i in 0..HEIGHT {
-            column[i] = R::load(a.offset(Self::offsets(run, i).0), Self::BYTES);
+            let top = a.offset(Self::offsets(run, i).0);
+            column[i] = match LAYOUT {
+                GATHERED => gathered(top, run.a.row, M::SIZES[0]),
+                _ => R::load(top, Self::BYTES),
+            };
         }
         for j in 0..WIDTH {
             for part in 0..M::SUMS {
@@ -119,7 +135,7 @@ impl<
             }
             for i in 0..HEIGHT {
                 for r in 0..registers {
-                    let value = if LAYOUT == SINGLE {
+                    let value = if LAYOUT == SINGLE || LAYOUT == TWO {
                         column[i][r].opaque()
                     } else {
                         column[i][r]
