@@ -25,7 +25,7 @@ program inline
   do step = 1, 2; do m = 1, 9; do k = 1, 9; do n = 1, 9
     if (m*k*n <= 32/COST) call check('nn', m, k, n, step)
     if (m*k*n <= 32/COST) call check('nt', m, k, n, step)
-    if (m*k*n <= 100/COST) call check('tn', m, k, n, step)
+    if (m*k*n <= 45/COST) call check('tn', m, k, n, step)
     if (m*k*n <= 64/COST .and. n == 1) call check('mv', m, k, n, step)
     if (m*k*n <= 64/COST .and. m == 1) call check('vm', m, k, n, step)
   end do; end do; end do; end do

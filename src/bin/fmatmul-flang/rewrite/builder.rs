@@ -80,18 +80,19 @@ impl<'s, 'a> Builder<'s, 'a> {
         })
     }
 
-    /// False too if a factor is above the limit or is 0, so that overflow cannot matter.
+    /// False too if one of up to three factors is 0, or so large that the product could overflow.
     pub fn product_is_at_most(&mut self, factors: &[String], limit: u64) -> String {
-        let (one, limit) = (self.index(1), self.index(limit));
+        let [one, mut bits, limit, safe] = [1, 0, limit, 1 << 20].map(|value| self.index(value));
         let mut product = one.clone();
         for factor in factors {
+            let below = self.value(format_args!("arith.subi {factor}, {one} : index"));
+            bits = self.value(format_args!("arith.ori {bits}, {below} : index"));
             product = self.value(format_args!("arith.muli {product}, {factor} : index"));
         }
-        let in_range = |value| {
-            let below = self.value(format_args!("arith.subi {value}, {one} : index"));
-            self.compare("ult", &below, &limit)
-        };
-        let conditions: Vec<_> = factors.iter().chain([&product]).map(in_range).collect();
+        let conditions = [
+            self.compare("ult", &bits, &safe),
+            self.compare("ule", &product, &limit),
+        ];
         self.all(&conditions)
     }
 

@@ -85,32 +85,20 @@ impl Inline<'_, '_> {
         } else {
             (KEEP_ROLLED, self.arithmetic.sums_together)
         };
-        let [line, l, other] = [(); 3].map(|()| code.symbols.fresh_name());
-        let (one, step) = (code.index(1), code.index(together));
+        // A matrix gets two rows, since more would often be past its end.
+        let down = match self.views[2].axes[..] {
+            [0] => together,
+            [_] => 1,
+            _ => together.min(2),
+        };
+        let (l, one) = (code.symbols.fresh_name(), code.index(1));
         // It is positive already. Saying so spares the code for empty sums.
         let k = code.value(format_args!("arith.maxsi {k}, {one} : index"));
-        let by_rows = self.views[2].axes.contains(&0);
-        let (lines, others) = if by_rows { (m, n) } else { (n, m) };
-        code.open(format_args!(
-            "fir.do_loop {other} = {one} to {others} step {one} {hints} {{\n\
-             fir.do_loop {line} = {one} to {lines} step {step} {hints} {{"
-        ));
-        // Past the end, the last line is computed again: that needs no second loop, and raises no new flag.
-        let mut group = vec![line.clone()];
-        for offset in 1..together {
-            let offset = code.index(offset);
-            let next = code.value(format_args!("arith.addi {line}, {offset} : index"));
-            group.push(code.value(format_args!("arith.minsi {next}, {lines} : index")));
-        }
-        let places: Vec<[&str; 3]> = group
+        let cols = open_loop(code, n, together / down, hints);
+        let rows = open_loop(code, m, down, hints);
+        let places: Vec<[&str; 3]> = cols
             .iter()
-            .map(|line| {
-                if by_rows {
-                    [&**line, &l, &other]
-                } else {
-                    [&*other, &l, line]
-                }
-            })
+            .flat_map(|col| rows.iter().map(|row| [&**row, &l, col]))
             .collect();
         self.dot_products(
             code,
@@ -165,4 +153,20 @@ impl Inline<'_, '_> {
         self.arithmetic
             .store(code, value, &address, view.array.ty.element);
     }
+}
+
+/// Opens a loop that takes `step` subscripts at a time, and returns them. Past the end, the last one
+/// comes again: that needs no second loop, and raises no new flag.
+fn open_loop(code: &mut Builder, extent: &str, step: usize, hints: &str) -> Vec<String> {
+    let (first, one, stride) = (code.symbols.fresh_name(), code.index(1), code.index(step));
+    code.open(format_args!(
+        "fir.do_loop {first} = {one} to {extent} step {stride} {hints} {{"
+    ));
+    let mut subscripts = vec![first.clone()];
+    for offset in 1..step {
+        let offset = code.index(offset);
+        let next = code.value(format_args!("arith.addi {first}, {offset} : index"));
+        subscripts.push(code.value(format_args!("arith.minsi {next}, {extent} : index")));
+    }
+    subscripts
 }

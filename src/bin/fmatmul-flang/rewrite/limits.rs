@@ -14,6 +14,9 @@ struct Limit(u64, u64);
 
 const MATRIX_BY_MATRIX: Limit = Limit(32, 220);
 const WITH_A_VECTOR: Limit = Limit(64, 600);
+/// The library gathers the rows of these types straight into registers.
+const BLAS_TRANSPOSE_BY_MATRIX: Limit = Limit(45, 700);
+const BLAS_TYPES: [&str; 4] = ["f32", "f64", "complex<f32>", "complex<f64>"];
 /// The library must first transpose the operand, or sum across lanes.
 const TRANSPOSE_BY_ANY: Limit = Limit(100, 700);
 /// Logical and mixed products have no small kernels.
@@ -27,16 +30,19 @@ fn work(extents: [u64; 3]) -> u64 {
 
 pub fn max_inline_work(site: &Site) -> u64 {
     let [x, y] = [0, 1].map(|side| &site.operands[side].source.entity.array);
-    let Limit(run_time, constant) =
-        if x.element != y.element || x.element.starts_with("!fir.logical") {
-            OTHER_TYPES
-        } else if site.operands[0].is_transposed {
-            TRANSPOSE_BY_ANY
-        } else if x.rank() == 1 || y.rank() == 1 {
-            WITH_A_VECTOR
-        } else {
-            MATRIX_BY_MATRIX
-        };
+    let Limit(run_time, constant) = if x.element != y.element
+        || x.element.starts_with("!fir.logical")
+    {
+        OTHER_TYPES
+    } else if site.operands[0].is_transposed && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {
+        BLAS_TRANSPOSE_BY_MATRIX
+    } else if site.operands[0].is_transposed {
+        TRANSPOSE_BY_ANY
+    } else if x.rank() == 1 || y.rank() == 1 {
+        WITH_A_VECTOR
+    } else {
+        MATRIX_BY_MATRIX
+    };
     let is_complex = site.result.array.element.starts_with("complex");
     let work = if site.has_constant_extents() {
         constant

@@ -63,20 +63,23 @@ impl<'s, 'a> Product<'s, 'a> {
         ]
         .map(|(array, axes)| View { array, axes });
         let inline = Inline { views, arithmetic };
+        let known = self.site.constant_extents();
+        let extents = inline.extents(code, known);
+        let conforms = inline.has_extents(code, &extents);
+        let (axis, common) = common_extent(code, &extents, known, &conforms);
         let shapes = limits::unrolled_shapes(self.site);
         let mut open_branches = shapes.len();
         for shape in shapes {
-            let extents = shape.map(|extent| code.index(extent));
-            let matches = inline.has_extents(code, &extents);
+            let extent = code.index(shape[axis]);
+            let matches = code.compare("eq", &common, &extent);
             code.open(format_args!("fir.if {matches} {{"));
             inline.unrolled(code, shape);
             code.open("} else {");
         }
         if !may_overlap && limits::can_be_small(self.site) {
-            let extents = inline.extents(code, self.site.constant_extents());
             let conditions = [
                 code.product_is_at_most(&extents, limits::max_inline_work(self.site)),
-                inline.has_extents(code, &extents),
+                conforms,
             ];
             let is_small = code.all(&conditions);
             code.open(format_args!("fir.if {is_small} {{"));
@@ -103,4 +106,24 @@ impl<'s, 'a> Product<'s, 'a> {
             "fir.call @{ASSIGN}({descriptors}, {place}, {flags}) : {ASSIGN_TYPE}"
         ));
     }
+}
+
+/// The value that all run-time extents have, and an axis that has it. It is 0 if they differ or the
+/// shapes do not conform, so a product on its way to the library pays for one test of its extents.
+fn common_extent(
+    code: &mut Builder,
+    extents: &[String; 3],
+    known: [Option<u64>; 3],
+    conforms: &str,
+) -> (usize, String) {
+    let mut unknown = (0..3).filter(|&axis| known[axis].is_none());
+    let axis = unknown.next().unwrap_or(0);
+    let mut conditions = vec![conforms.to_owned()];
+    conditions.extend(unknown.map(|other| code.compare("eq", &extents[axis], &extents[other])));
+    let (agree, zero) = (code.all(&conditions), code.index(0));
+    let common = code.value(format_args!(
+        "arith.select {agree}, {}, {zero} : index",
+        extents[axis]
+    ));
+    (axis, common)
 }
