@@ -1,0 +1,126 @@
+//! What the engine knows of its compiled tiles. Everything above this module works on bytes and
+//! function pointers, and exists once.
+
+mod tables;
+
+pub use tables::KernelSet;
+
+use super::tile::Run;
+use crate::copy::{Packer, copy};
+use crate::element::Kind;
+use crate::view::Matrix;
+
+/// # Safety
+/// The run must lie inside its matrices, in the layout and shape that the tile was compiled for.
+pub type Tile = unsafe fn(&Run);
+
+/// The largest height and width of any tile.
+const MOST: usize = 8;
+
+/// Tiles of every shape for one register width.
+pub struct Family {
+    /// Elements in a register, a power of two. For dot tiles they lie along the inner index.
+    pub lanes: usize,
+    /// The usual height: registers for outer tiles, rows for dot tiles.
+    pub height: usize,
+    /// The height for a short inner extent, where a second strip would cost more than narrow tiles do.
+    pub shallow: usize,
+    /// The height for a single column.
+    pub tall: usize,
+    /// Packs `a` for outer tiles of vector registers.
+    pub packer: Option<Packer>,
+    /// Outer tiles of one column with several chains of sums, by height less one. Only real types have them.
+    pub chained: &'static [Tile],
+    /// By height less one.
+    widths: [u8; MOST],
+    tiles: [[Tile; MOST]; MOST],
+}
+
+impl Family {
+    #[inline(always)]
+    pub fn width(&self, height: usize) -> usize {
+        self.widths[(height - 1) % MOST].into()
+    }
+
+    #[inline(always)]
+    pub fn tile(&self, height: usize, width: usize) -> Tile {
+        self.tiles[(height - 1) % MOST][(width - 1) % MOST]
+    }
+
+    /// The registers that cover `rows`.
+    #[inline(always)]
+    pub fn registers(&self, rows: usize) -> usize {
+        (rows + self.lanes - 1) >> self.lanes.trailing_zeros()
+    }
+}
+
+/// Everything for one pair of operand types.
+pub struct Kernels {
+    /// Of `a`, `b` and `c`.
+    pub kinds: [Kind; 3],
+    /// Of `a`, at hand for small products.
+    pub element_bytes: isize,
+    /// For dense columns of `a` and `c`, widest first.
+    pub outer: &'static [Family],
+    /// For two or three such rows of real(4), where it halves the loads and multiplications.
+    pub twos: Option<&'static Family>,
+    /// For dense columns of `c` and any `a`, widest first, down to single elements. Only the BLAS
+    /// types have them.
+    pub gathered: &'static [Family],
+    /// One element a register, at any strides.
+    pub single: &'static Family,
+    /// Widest first. Empty for types that have none.
+    pub dot: &'static [Family],
+    /// For a matrix times a vector, in the widest register, by depth less one. Empty if `dot` is.
+    pub columns: &'static [Tile],
+    /// For short rows times a vector, by depth less two. Only real types have them.
+    pub rows: &'static [Tile],
+    /// The widest family's main tile, for a packed panel of `a` and dense columns of `b`.
+    pub packed: Tile,
+}
+
+impl Kernels {
+    /// The widest outer family that `rows` can fill.
+    #[inline(always)]
+    pub fn outer_for(&self, rows: usize) -> &Family {
+        for family in self.outer {
+            if family.lanes <= rows {
+                return family;
+            }
+        }
+        self.twos.filter(|_| rows > 1).unwrap_or(self.single)
+    }
+
+    /// The widest gathering family that `rows` can fill.
+    #[inline(always)]
+    pub fn gathered_for(&self, rows: usize) -> Option<&Family> {
+        self.gathered.iter().find(|family| family.lanes <= rows)
+    }
+
+    /// The widest dot family that `depth` can fill.
+    #[inline(always)]
+    pub fn dot_for(&self, depth: usize) -> Option<&Family> {
+        self.dot.iter().find(|family| family.lanes <= depth)
+    }
+
+    #[inline(always)]
+    pub fn widest(&self) -> &Family {
+        self.outer.first().unwrap_or(self.single)
+    }
+
+    /// Copies `from` to `to`, which has dense columns, in the widest register that they fill.
+    #[inline(always)]
+    pub fn pack(&self, from: &Matrix, to: &Matrix) {
+        match &self.outer_for(to.rows).packer {
+            Some(packer) => packer.copy(from, to),
+            None => copy(from, to),
+        }
+    }
+
+    /// The main tile's rows and columns.
+    #[inline(always)]
+    pub fn main_tile(&self) -> (usize, usize) {
+        let family = self.widest();
+        (family.height * family.lanes, family.width(family.height))
+    }
+}
