@@ -15,7 +15,7 @@ struct Limit(u64, u64);
 const MATRIX_BY_MATRIX: Limit = Limit(32, 220);
 const WITH_A_VECTOR: Limit = Limit(64, 600);
 /// The library gathers the rows of these types straight into registers.
-const BLAS_TRANSPOSE_BY_MATRIX: Limit = Limit(45, 700);
+const BLAS_TRANSPOSE_BY_MATRIX: Limit = Limit(45, 220);
 const BLAS_TYPES: [&str; 4] = ["f32", "f64", "complex<f32>", "complex<f64>"];
 /// The library must first transpose the operand, or sum across lanes.
 const TRANSPOSE_BY_ANY: Limit = Limit(100, 700);
