@@ -43,7 +43,7 @@ pub fn multiply(mut plan: Plan, product: &Product, threads: usize) -> bool {
 
     let shares = plan.prepare_to_share((m / down, k, n / across));
     let blocks = down * across;
-    let progress: [Progress; MAX_THREADS] = std::array::from_fn(|_| Progress::default());
+    let progress = [const { Progress::new() }; MAX_THREADS];
     let complete = AtomicBool::new(true);
     let work_on = |block: usize| {
         let rows = part(block % down, down, row_tiles, tile_rows, m);

@@ -7,7 +7,6 @@ use crate::host::pool::wait_until;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 
 /// How far all threads together have come in one block.
-#[derive(Default)]
 pub struct Progress {
     claimed: AtomicUsize,
     finished: AtomicUsize,
@@ -16,6 +15,14 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub const fn new() -> Self {
+        Self {
+            claimed: AtomicUsize::new(0),
+            finished: AtomicUsize::new(0),
+            exhausted: AtomicBool::new(false),
+        }
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.exhausted.load(Relaxed)
     }
@@ -94,7 +101,7 @@ mod tests {
 
     #[test]
     fn each_step_runs_once_and_after_the_pass_before() {
-        let (progress, log) = (Progress::default(), Mutex::new(Vec::new()));
+        let (progress, log) = (Progress::new(), Mutex::new(Vec::new()));
         // Each step of a pass then has a thread of its own, and one more thread is free to run ahead.
         let all_under_way = Barrier::new(STEPS);
         let walker = || {
@@ -123,11 +130,11 @@ mod tests {
 
     #[test]
     fn a_block_is_claimed_whole_only_before_its_first_step() {
-        let begun = Progress::default();
+        let begun = Progress::new();
         Walk::new(Some(&begun)).step(|| ());
         assert!(!begun.claim_all());
 
-        let claimed = Progress::default();
+        let claimed = Progress::new();
         assert!(claimed.claim_all());
         assert!(!claimed.claim_all());
         Walk::new(Some(&claimed)).step(|| panic!("a step of a block that was claimed"));
