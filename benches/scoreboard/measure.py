@@ -151,7 +151,8 @@ class Arena:
             worker = self.workers[key]
             if not cell.threads:
                 # CPUs differ, by design or by their neighbours' load. All get the same one in a round.
-                os.sched_setaffinity(worker.process.pid, {CPUS[round_ % min(2, len(CPUS))]})
+                # One that was idle starts slowly, so it serves two rounds: one in each order.
+                os.sched_setaffinity(worker.process.pid, {CPUS[round_ // 2 % min(2, len(CPUS))]})
             if round_ == 0:
                 worker.ask(cell_request(cell))
             seconds = float(worker.ask(f"time {TURN_SECONDS}"))
