@@ -41,10 +41,15 @@ enum { FLAT = 1024, BLOCK = 6 << 10 };
 static void stays_flat(void (*round)(void), int rounds) {
   for (int i = 0; i < rounds / 10; i++) round();
   long resident = status("VmRSS:"), mapped = status("VmSize:"), threads = status("Threads:");
-  for (int i = rounds / 10; i < rounds; i++) round();
-  long more_mapped = status("VmSize:") - mapped, allowed = more_mapped >= BLOCK ? BLOCK + FLAT : FLAT;
-  REQUIRE(more_mapped < allowed);
+  long allowed = FLAT;
+  for (int tenth = 1; tenth < 10; tenth++) {
+    long before = status("VmSize:");
+    for (int i = 0; i < rounds / 10; i++) round();
+    /* A block comes at once. A leak that adds as much in one tenth goes far beyond it in nine. */
+    if (status("VmSize:") - before >= BLOCK) allowed = FLAT + BLOCK;
+  }
   REQUIRE(status("VmRSS:") - resident < allowed);
+  REQUIRE(status("VmSize:") - mapped < allowed);
   REQUIRE(status("Threads:") <= threads + 1);
 }
 
