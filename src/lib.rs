@@ -14,39 +14,35 @@
 //!
 //! The `FMATMUL_*` environment variables apply to both.
 
-mod api;
 mod backend;
 mod copy;
+mod dispatch;
+mod door;
 mod element;
-mod execute;
-mod flang;
 mod host;
-mod info;
-mod route;
-mod simd;
 mod view;
 
-pub use api::{Error, View, ViewMut, matmul, matmul_into};
+pub use door::rust::{Error, View, ViewMut, matmul, matmul_into};
 pub use element::{Element, Extended, Quad};
 
 /// For this project's own commands, tests and benchmarks. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::backend::loops;
-    pub use crate::backend::native::{bits, sliced};
+    pub use crate::backend::{bits, sliced};
+    pub use crate::dispatch::info::info;
+    pub use crate::dispatch::route::{Route, route};
+    pub use crate::dispatch::{Request, execute_with};
+    pub use crate::door::flang::{Call, Descriptor, Dimension, Form};
     pub use crate::element::{Category, Kind};
-    pub use crate::execute::{Request, execute_with};
-    pub use crate::flang::{Call, Descriptor, Dimension, Form};
     pub use crate::host::float_env;
     pub use crate::host::settings::{Backend, BlasChoice, Settings};
-    pub use crate::info::info;
-    pub use crate::route::{Route, route};
-    pub use crate::simd::Isa;
     pub use crate::view::{Matrix, Product};
+    pub use fmatmul_kernels::simd::Isa;
 
     /// Runs a product under `settings`, and returns the route that it took.
     pub fn multiply(product: &Product, settings: &Settings) -> Route {
-        use crate::host::profile::{File, Site};
+        use crate::dispatch::profile::{File, Site};
         let site = Site {
             file: File::C(None),
             line: 0,

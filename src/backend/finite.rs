@@ -4,8 +4,8 @@
 //! the flags that another library's threads, or a GPU, would lose.
 
 use crate::element::Kind;
-use crate::simd::Isa;
 use crate::view::Matrix;
+use fmatmul_kernels::simd::Isa;
 
 pub fn all_finite(matrix: &Matrix) -> bool {
     let matrix = if matrix.rows == 1 {

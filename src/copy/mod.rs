@@ -2,11 +2,12 @@
 
 mod packer;
 
-pub use packer::Packer;
+pub use packer::{try_pack, try_pack_panels};
 
 use crate::element::converter;
-use crate::simd::{Baseline, Word};
 use crate::view::{Matrix, chunks};
+use fmatmul_kernels::pack::Packer;
+use fmatmul_kernels::simd::{Baseline, Word};
 
 /// Columns converted together when the layouts cross: their cache lines stay in L1 for reuse.
 const CROSSING_BLOCK: usize = 128;
@@ -90,7 +91,8 @@ fn copy_bits<const SIZE: usize>(from: &Matrix, to: &Matrix) {
                     .copy_from_nonoverlapping(from.at(0, col), bytes)
             };
         }
-    } else if SIZE > Baseline::BYTES || !const { Packer::of::<Baseline>(SIZE) }.try_copy(from, to) {
+    } else if SIZE > Baseline::BYTES || !try_pack(&const { Packer::of::<Baseline>(SIZE) }, from, to)
+    {
         copy_elements::<SIZE>(from, to);
     }
 }

@@ -1,231 +1,85 @@
-//! Copying by whole registers into dense columns, which may be cut into panels.
+//! Copying views by whole registers into dense columns, which may be cut into panels.
 
-// The two kernels are loops over raw strides, under one contract: the `Bands` lie inside their views.
-// Indexed loops over constants are what the compiler unrolls; closures would lose the target features.
-#![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
-
-use super::copy;
-use crate::simd::{Kernel, Register, transposed_patch};
 use crate::view::Matrix;
-use std::marker::PhantomData;
+use fmatmul_kernels::pack::{Bands, Packer};
 
 /// Source rows transposed together. With 128, the prefetcher lost track and packing took a fifth longer.
 const TRANSPOSED_BAND: usize = 16;
 
-/// The copies for one register and one size of element. Only a register that this CPU has is ever
-/// given one that runs: see `KernelSet::of`.
-pub struct Packer {
-    size: usize,
-    lanes: usize,
-    straight: unsafe fn(&Bands),
-    transposing: unsafe fn(&Bands),
-}
-
-/// Equal bands of rows, each filling a register, and at least one column. Distances are in bytes.
-struct Bands {
-    from: *const u8,
-    /// Between the source's columns, or for a transposing copy, its rows.
-    from_stride: isize,
-    to: *mut u8,
-    to_stride: isize,
-    /// From one band's target to the next.
-    next: isize,
-    /// The length of a band's column.
-    bytes: usize,
-    cols: usize,
-    count: usize,
-}
-
-impl Bands {
-    /// From the top of `from`, to places like `to`.
-    #[inline(always)]
-    fn new(from: &Matrix, to: &Matrix, next: isize, count: usize) -> Self {
-        let is_straight = from.row_stride == to.row_stride;
-        Self {
-            from: from.ptr,
-            from_stride: if is_straight {
-                from.col_stride
-            } else {
-                from.row_stride
-            },
-            to: to.ptr,
-            to_stride: to.col_stride,
-            next,
-            bytes: to.rows * to.row_stride as usize,
-            cols: to.cols,
-            count,
-        }
-    }
-}
-
-impl Packer {
-    pub const fn of<R: Register>(size: usize) -> Self {
-        Self {
-            size,
-            lanes: R::BYTES / size,
-            straight: R::enter::<Straight<R>>,
-            transposing: match size {
-                1 => R::enter::<Transposing<R, 1>>,
-                2 => R::enter::<Transposing<R, 2>>,
-                4 => R::enter::<Transposing<R, 4>>,
-                8 => R::enter::<Transposing<R, 8>>,
-                _ => R::enter::<Transposing<R, 16>>,
-            },
-        }
-    }
-
-    /// The kernel that can copy `from` to a band like `to`.
-    #[inline(always)]
-    fn kernel(&self, from: &Matrix, to: &Matrix) -> Option<unsafe fn(&Bands)> {
-        let dense = self.size as isize;
-        if from.kind.signed() != to.kind.signed()
-            || to.kind.size() != self.size
-            || to.row_stride != dense
-            || to.rows < self.lanes
-            || to.cols == 0
-        {
-            None
-        } else if from.row_stride == dense {
-            Some(self.straight)
+/// From the top of `from`, to places like `to`.
+#[inline(always)]
+fn bands(from: &Matrix, to: &Matrix, next: isize, count: usize) -> Bands {
+    let is_straight = from.row_stride == to.row_stride;
+    Bands {
+        from: from.ptr,
+        from_stride: if is_straight {
+            from.col_stride
         } else {
-            (from.col_stride == dense && to.cols * self.size >= 16).then_some(self.transposing)
-        }
-    }
-
-    /// Returns false, with nothing done, if the kinds or layouts do not suit.
-    #[inline(always)]
-    pub(super) fn try_copy(&self, from: &Matrix, to: &Matrix) -> bool {
-        assert!((from.rows, from.cols) == (to.rows, to.cols));
-        let Some(kernel) = self.kernel(from, to) else {
-            return false;
-        };
-        let band = TRANSPOSED_BAND.max(self.lanes);
-        let mut top = 0;
-        if from.row_stride != to.row_stride && to.rows >= 2 * band {
-            let count = to.rows / band - 1;
-            top = count * band;
-            // SAFETY: these bands are the top of both views.
-            unsafe {
-                kernel(&Bands::new(
-                    from,
-                    &to.block(0..band, 0..to.cols),
-                    band as isize * to.row_stride,
-                    count,
-                ))
-            };
-        }
-        let rest = |matrix: &Matrix| matrix.block(top..matrix.rows, 0..matrix.cols);
-        // SAFETY: one band, of all the rows left.
-        unsafe { kernel(&Bands::new(&rest(from), &rest(to), 0, 1)) };
-        true
-    }
-
-    /// As [`copy`].
-    #[inline(always)]
-    pub fn copy(&self, from: &Matrix, to: &Matrix) {
-        if !self.try_copy(from, to) {
-            copy(from, to);
-        }
-    }
-
-    /// Cuts `from` into panels like `first`, or returns false as [`Self::try_copy`] does.
-    ///
-    /// # Safety
-    /// There must be room for the panels, `bytes` apart.
-    #[inline(always)]
-    pub unsafe fn try_copy_panels(&self, from: &Matrix, first: &Matrix, bytes: isize) -> bool {
-        assert!(from.cols == first.cols);
-        self.kernel(from, first)
-            .map(|kernel| kernel(&Bands::new(from, first, bytes, from.rows / first.rows)))
-            .is_some()
+            from.row_stride
+        },
+        to: to.ptr,
+        to_stride: to.col_stride,
+        next,
+        bytes: to.rows * to.row_stride as usize,
+        cols: to.cols,
+        count,
     }
 }
 
-/// From dense columns. The last register of a band overlaps the one before.
-struct Straight<R>(PhantomData<R>);
-
-impl<R: Register> Kernel for Straight<R> {
-    type Arguments = Bands;
-
-    #[inline(always)]
-    unsafe fn run(bands: &Bands) {
-        let last = bands.bytes - R::BYTES;
-        for band in 0..bands.count {
-            let (mut source, mut target) = (
-                bands.from.add(band * bands.bytes),
-                bands.to.offset(band as isize * bands.next),
-            );
-            for _ in 0..bands.cols {
-                let mut at = 0;
-                while at < last {
-                    // Opaque, or the compiler would call `memcpy` for a few registers.
-                    R::load(source.add(at), R::BYTES)
-                        .opaque()
-                        .store(target.add(at), R::BYTES);
-                    at += R::BYTES;
-                }
-
-                R::load(source.add(last), R::BYTES).store(target.add(last), R::BYTES);
-                source = source.wrapping_offset(bands.from_stride);
-                target = target.wrapping_offset(bands.to_stride);
-            }
-        }
+/// The kernel that can copy `from` to a band like `to`.
+#[inline(always)]
+fn kernel(packer: &Packer, from: &Matrix, to: &Matrix) -> Option<unsafe fn(&Bands)> {
+    let dense = packer.size as isize;
+    if from.kind.signed() != to.kind.signed()
+        || to.kind.size() != packer.size
+        || to.row_stride != dense
+        || to.rows < packer.lanes
+        || to.cols == 0
+    {
+        None
+    } else if from.row_stride == dense {
+        Some(packer.straight)
+    } else {
+        (from.col_stride == dense && to.cols * packer.size >= 16).then_some(packer.transposing)
     }
 }
 
-/// From dense rows, by patches of one register down and 16 bytes across. Edge patches overlap.
-struct Transposing<R, const SIZE: usize>(PhantomData<R>);
-
-impl<R: Register, const SIZE: usize> Transposing<R, SIZE> {
-    const SIDE: usize = 16 / SIZE;
-
-    /// `PATCHES` patches side by side from column `col`, all down one band.
-    #[inline(always)]
-    unsafe fn strip<const PATCHES: usize>(
-        bands: &Bands,
-        (from, to): (*const u8, *mut u8),
-        col: usize,
-    ) {
-        let (stride, side) = (bands.from_stride, Self::SIDE);
-        let mut down = 0;
-        while down < bands.bytes {
-            let top = down.min(bands.bytes - R::BYTES);
-            let source = from.offset((top / SIZE) as isize * stride).add(col * SIZE);
-            let mut target = to.offset(col as isize * bands.to_stride).add(top);
-            for patch in 0..PATCHES {
-                let lines = transposed_patch::<R>(source.add(16 * patch), stride, SIZE);
-                for j in 0..side {
-                    lines[j].store(target, R::BYTES);
-                    target = target.wrapping_offset(bands.to_stride);
-                }
-            }
-            down += R::BYTES;
-        }
+/// Returns false, with nothing done, if the kinds or layouts do not suit.
+#[inline(always)]
+pub fn try_pack(packer: &Packer, from: &Matrix, to: &Matrix) -> bool {
+    assert!((from.rows, from.cols) == (to.rows, to.cols));
+    let Some(kernel) = kernel(packer, from, to) else {
+        return false;
+    };
+    let band = TRANSPOSED_BAND.max(packer.lanes);
+    let mut top = 0;
+    if from.row_stride != to.row_stride && to.rows >= 2 * band {
+        let count = to.rows / band - 1;
+        top = count * band;
+        let (first, next) = (to.block(0..band, 0..to.cols), band as isize * to.row_stride);
+        // SAFETY: these bands are the top of both views.
+        unsafe { kernel(&bands(from, &first, next, count)) };
     }
+    let rest = |matrix: &Matrix| matrix.block(top..matrix.rows, 0..matrix.cols);
+    // SAFETY: one band, of all the rows left.
+    unsafe { kernel(&bands(&rest(from), &rest(to), 0, 1)) };
+    true
 }
 
-impl<R: Register, const SIZE: usize> Kernel for Transposing<R, SIZE> {
-    type Arguments = Bands;
-
-    #[inline(always)]
-    unsafe fn run(bands: &Bands) {
-        let (mut band, side) = ((bands.from, bands.to), Self::SIDE);
-        for _ in 0..bands.count {
-            // A cache line of each source row at a time, so that none is fetched twice.
-            let mut col = 0;
-            while col + 4 * side <= bands.cols {
-                Self::strip::<4>(bands, band, col);
-                col += 4 * side;
-            }
-            while col < bands.cols {
-                Self::strip::<1>(bands, band, col.min(bands.cols - side));
-                col += side;
-            }
-            band = (
-                band.0
-                    .wrapping_offset((bands.bytes / SIZE) as isize * bands.from_stride),
-                band.1.wrapping_offset(bands.next),
-            );
-        }
-    }
+/// Cuts `from` into panels like `first`, or returns false as [`try_pack`] does.
+///
+/// # Safety
+/// There must be room for the panels, `bytes` apart.
+#[inline(always)]
+pub unsafe fn try_pack_panels(
+    packer: &Packer,
+    from: &Matrix,
+    first: &Matrix,
+    bytes: isize,
+) -> bool {
+    assert!(from.cols == first.cols);
+    kernel(packer, from, first)
+        // SAFETY: the caller's promise.
+        .map(|kernel| unsafe { kernel(&bands(from, first, bytes, from.rows / first.rows)) })
+        .is_some()
 }

@@ -2,12 +2,11 @@
 
 mod convert;
 pub(crate) mod extended;
-mod kind;
 pub(crate) mod quad;
 
 pub use convert::{Converter, converter};
 pub use extended::Extended;
-pub use kind::{Category, Kind};
+pub use fmatmul_kernels::{Category, Kind};
 pub use quad::Quad;
 
 use num_complex::Complex;

@@ -9,7 +9,6 @@ pub mod once;
 pub mod pages;
 pub mod pool;
 pub mod process;
-pub mod profile;
 pub mod report;
 pub mod scratch;
 pub mod settings;

@@ -2,7 +2,7 @@
 
 use super::once::Once;
 use super::report::warn;
-use crate::simd::Isa;
+use fmatmul_kernels::simd::Isa;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 

@@ -2,7 +2,7 @@
 
 use super::library::Maker;
 use crate::host::once::Once;
-use crate::simd::Isa;
+use fmatmul_kernels::simd::Isa;
 
 /// On Zen 3 with one or two threads, the native engine led OpenBLAS and BLIS by about 5% from 600 to
 /// 2048 a side, and by up to 20%. At 4096 it tied with OpenBLAS.

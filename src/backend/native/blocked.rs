@@ -1,7 +1,7 @@
 //! The one loop nest of the engine: it follows a [`Plan`], packing what the plan says.
 
 use super::choice::Tiles;
-use super::panels::Panels;
+use super::panels::{self, Panels};
 use super::plan::{CACHE_LINE, Plan, STACK_BYTES, packed_column_bytes};
 use super::steps::{Progress, Walk};
 use super::sweep;
@@ -103,7 +103,7 @@ fn run(plan: &Plan, product: &Product, layout: &Layout, memory: *mut u8, mut wal
         );
         // SAFETY: `Layout` has room for these columns.
         let packed = unsafe { Matrix::new(start, b_kind, [b.rows, b.cols], strides) };
-        plan.kernels.pack(&b, &packed);
+        panels::pack(plan.kernels, &b, &packed);
         packed
     };
     for cols in chunks(n, plan.result_block.1) {

@@ -1,7 +1,7 @@
 //! Which way round to compute a product, and with which tiles. Figures are from `cargo bench` on Zen 3.
 
-use super::kernels::{KernelSet, Kernels};
 use crate::view::{Matrix, Product};
+use fmatmul_kernels::{KernelSet, Kernels};
 
 /// Dot tiles beat transposing `a` up to this many columns, if they are deep enough to hide the adding
 /// of their lanes. Each figure is where the two tied, on a grid of shapes in the four BLAS types.

@@ -1,24 +1,19 @@
 //! Our own SIMD engine, for any layout and any pair of numeric types.
 
-mod arithmetic;
-pub mod bits;
 mod blocked;
 mod choice;
-mod kernels;
 mod panels;
 mod parallel;
 mod plan;
-pub mod sliced;
 pub mod small;
 mod steps;
 mod sweep;
-mod tile;
 
-pub use kernels::{KernelSet, Kernels};
+pub use fmatmul_kernels::{KernelSet, Kernels};
 pub use parallel::useful_threads;
 
-use crate::simd::Isa;
 use crate::view::Product;
+use fmatmul_kernels::simd::Isa;
 use plan::Plan;
 
 /// Computes a product that is not empty, of integers or of real or complex kinds up to 8.

@@ -1,8 +1,8 @@
 //! A block of `a`, packed in the order that the main tile reads it.
 
-use super::kernels::Kernels;
-use crate::copy::copy;
+use crate::copy::{copy, try_pack, try_pack_panels};
 use crate::view::{Matrix, chunks};
+use fmatmul_kernels::Kernels;
 
 /// Source columns read down together. With 64, packing at a leading dimension of 512 cost the
 /// product a tenth.
@@ -20,6 +20,15 @@ pub struct Panels {
 #[inline(always)]
 pub fn whole_tiles(rows: usize, tile: usize, few: usize) -> usize {
     (rows / tile).saturating_sub((1..=few).contains(&(rows % tile)).into())
+}
+
+/// Copies `from` to `to`, which has dense columns, in the widest register that they fill.
+#[inline(always)]
+pub fn pack(kernels: &Kernels, from: &Matrix, to: &Matrix) {
+    let packer = kernels.outer_for(to.rows).packer.as_ref();
+    if !packer.is_some_and(|packer| try_pack(packer, from, to)) {
+        copy(from, to);
+    }
 }
 
 impl Panels {
@@ -67,7 +76,7 @@ impl Panels {
             let packer = kernels.widest().packer.as_ref();
             // SAFETY: there is room for `count` panels.
             if !packer.is_some_and(|packer| unsafe {
-                packer.try_copy_panels(&from, &panel, panels.bytes())
+                try_pack_panels(packer, &from, &panel, panels.bytes())
             }) {
                 for rows in chunks(top, height) {
                     copy(&from.block(rows, 0..from.cols), &panel);
@@ -75,7 +84,8 @@ impl Panels {
                 }
             }
             if top < a.rows {
-                kernels.pack(
+                pack(
+                    kernels,
                     &a.block(top..a.rows, cols.clone()),
                     &panels.edge.block(0..a.rows - top, cols),
                 );

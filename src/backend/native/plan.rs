@@ -4,12 +4,12 @@
 //! Figures are from `cargo bench` on Zen 3. A threshold that quotes none is an estimate.
 
 use super::choice::{self, Tiles};
-use super::kernels::Kernels;
 use super::small::is_small;
 use super::sweep::COLUMN_GROUP;
-use super::tile::PREFETCH_BYTES;
 use crate::host::caches::Caches;
 use crate::view::{Matrix, Product};
+use fmatmul_kernels::Kernels;
+use fmatmul_kernels::tile::PREFETCH_BYTES;
 
 /// Working memory up to this size is on the stack.
 pub const STACK_BYTES: usize = 16 << 10;

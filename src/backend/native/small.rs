@@ -1,10 +1,11 @@
 //! Small products, and vector products of moderate size: straight to the tiles, with no plan.
 
 use super::choice::{self, Tiles};
-use super::kernels::{Family, Kernels};
+use super::panels::pack;
 use super::{blocked, plan, sweep};
 use crate::copy::copy;
 use crate::view::{Matrix, Product};
+use fmatmul_kernels::{Family, Kernels};
 
 /// The most elements in the three matrices together: those of 64×64×64.
 const SMALL_ELEMENTS: usize = 3 * 64 * 64;
@@ -132,7 +133,7 @@ fn with_dense_copy(kernels: &Kernels, matrix: &Matrix, work: impl FnOnce(Matrix)
     blocked::on_stack(|memory| {
         // SAFETY: it fits.
         let dense = unsafe { Matrix::dense(memory, matrix.kind, matrix.rows, matrix.cols) };
-        kernels.pack(matrix, &dense);
+        pack(kernels, matrix, &dense);
         work(dense);
     });
 }
@@ -159,7 +160,7 @@ pub fn multiply_converting(kernels: &Kernels, product: &Product) -> bool {
                 unsafe { Matrix::dense(memory, kernels.kinds[i], given[i].rows, given[i].cols) };
             memory = memory.wrapping_add(bytes[i]);
             if i < 2 {
-                kernels.pack(&given[i], &staged[i]);
+                pack(kernels, &given[i], &staged[i]);
             }
         }
         let [a, b, c] = staged;

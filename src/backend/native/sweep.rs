@@ -3,10 +3,10 @@
 //! Every function here takes a block that is not empty, whose matrices hold the kernels' kinds.
 //! An element's bits do not depend on which tile of a family computes it.
 
-use super::kernels::{Family, Kernels, Tile};
 use super::panels::{Panels, whole_tiles};
-use super::tile::{Cursor, Run};
 use crate::view::{Matrix, Product, chunks};
+use fmatmul_kernels::tile::{Cursor, Run};
+use fmatmul_kernels::{Family, Kernels, Tile};
 
 /// Columns finished at a time, while their part of `b` is in cache for the ragged rows.
 /// A multiple of every main tile's width.

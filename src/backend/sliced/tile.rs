@@ -9,8 +9,8 @@ use crate::backend::{loops, native};
 use crate::element::Kind;
 use crate::host::float_env::{Exception, shielded};
 use crate::host::scratch::Scratch;
-use crate::simd::{Isa, Level};
 use crate::view::{Matrix, Product, chunks};
+use fmatmul_kernels::simd::{Isa, Level};
 use std::marker::PhantomData;
 
 /// The most rows and columns of a tile, counted in real numbers.

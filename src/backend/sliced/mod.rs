@@ -16,9 +16,9 @@ use crate::backend::loops;
 use crate::element::{Extended, Kind, Quad};
 use crate::host::float_env::Modes;
 use crate::host::pool;
-use crate::simd::Isa;
 use crate::view::Product;
 use cost::Costs;
+use fmatmul_kernels::simd::Isa;
 use lines::Shape;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

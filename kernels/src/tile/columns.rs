@@ -2,7 +2,7 @@
 //! result in cache.
 
 use super::{Run, lines};
-use crate::backend::native::arithmetic::{Lanewise, Pair};
+use crate::arithmetic::{Lanewise, Pair};
 use crate::simd::{Kernel, Register};
 use std::marker::PhantomData;
 

@@ -1,7 +1,7 @@
 //! Many short rows times a vector. The rows are transposed in registers, so no lanes need adding up.
 
 use super::Run;
-use crate::backend::native::arithmetic::Arithmetic;
+use crate::arithmetic::Arithmetic;
 use crate::simd::{Kernel, Register, transposed_patch};
 use std::marker::PhantomData;
 

@@ -1,14 +1,18 @@
 //! Running a product on its route, and on the next if that one declines.
 
-use crate::backend::native::{self, KernelSet, Kernels, bits, sliced};
-use crate::backend::{blas, cublas, loops};
+pub mod info;
+pub mod profile;
+pub mod route;
+
+use crate::backend::native::{self, KernelSet, Kernels};
+use crate::backend::{bits, blas, device, loops, sliced};
+use crate::copy;
 use crate::element::Kind;
-use crate::host::profile::{self, Site};
 use crate::host::settings::{Backend, Profile, Settings};
 use crate::host::{budget, float_env::shielded};
-use crate::route::{Route, cpu_route, native_route, route};
 use crate::view::Product;
-use crate::{copy, info};
+use profile::Site;
+use route::{Route, cpu_route, native_route, route};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::time::Instant;
@@ -98,7 +102,7 @@ pub fn execute_with(request: &Request, settings: &Settings) -> Route {
             }
             Route::Blas => (!blas::multiply(product, settings)).then(|| native_route(product)),
             Route::Cublas => {
-                (!cublas::multiply(product, settings, threads(native::useful_threads)))
+                (!device::multiply(product, settings, threads(native::useful_threads)))
                     .then(|| cpu_route(product, settings))
             }
             Route::Bits => (!bits::multiply(product, settings.isa, threads(bits::useful_threads)))

@@ -7,8 +7,8 @@ mod packing;
 
 use crate::host::pool;
 use crate::host::scratch::Scratch;
-use crate::simd::Isa;
 use crate::view::{Matrix, Product};
+use fmatmul_kernels::simd::Isa;
 use packing::{WORD, low_bits, pack, pack_column, prefers_rows, unpack_column};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

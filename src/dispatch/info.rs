@@ -1,10 +1,10 @@
 //! What `fmatmul info` and `FMATMUL_VERBOSE` say.
 
-use crate::backend::{blas, cublas};
+use crate::backend::{blas, device};
+use crate::dispatch::route::Route;
 use crate::host::once::Once;
 use crate::host::report::note;
 use crate::host::{budget, settings::Settings};
-use crate::route::Route;
 use crate::view::Product;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -20,7 +20,7 @@ pub fn info() -> String {
         format!("back end: {}", settings.backend.name()),
     ];
     lines.extend(blas::describe(settings));
-    lines.push(format!("GPU: {}", cublas::describe(settings)));
+    lines.push(format!("GPU: {}", device::describe(settings)));
     lines.join("\n") + "\n"
 }
 

@@ -1,10 +1,10 @@
 //! The front door for Rust: safe strided views, and their product.
 
 use crate::backend::native::small;
+use crate::dispatch::profile::{File, Site};
+use crate::dispatch::{self, Request};
 use crate::element::Element;
-use crate::execute::{self, Request};
 use crate::host::pages::advise_if_fresh;
-use crate::host::profile::{File, Site};
 use crate::view::{Matrix, Product};
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -271,7 +271,7 @@ fn conform<C: Element, A: Element, B: Element>(
 #[track_caller]
 fn run(product: Product) {
     let uniform = product.a.kind == product.b.kind && small::is_small(product.shape());
-    if uniform && let Some(kernels) = execute::shortcut(product.c.kind) {
+    if uniform && let Some(kernels) = dispatch::shortcut(product.c.kind) {
         return small::multiply(kernels, &product);
     }
     let caller = Location::caller();
@@ -279,7 +279,7 @@ fn run(product: Product) {
         file: File::Rust(caller.file()),
         line: caller.line().into(),
     };
-    execute::execute(&Request {
+    dispatch::execute(&Request {
         product,
         site,
         sum_in_double: false,

@@ -1,6 +1,6 @@
 //! Which back end a product goes to: a pure function of types, extents, strides and settings.
 
-use crate::backend::{blas, cublas, native};
+use crate::backend::{blas, device, native, sliced};
 use crate::element::Category;
 use crate::host::settings::{Backend, BlasChoice, Settings};
 use crate::view::Product;
@@ -48,7 +48,7 @@ impl Route {
 pub fn route(product: &Product, settings: &Settings) -> Route {
     let offer_to_gpu = match settings.backend {
         Backend::Cublas => product.work() > 0,
-        Backend::Auto => settings.gpu && cublas::may_gain(product),
+        Backend::Auto => settings.gpu && device::may_gain(product),
         _ => false,
     };
     if offer_to_gpu && product.c.kind.is_blas_type() {
@@ -82,7 +82,7 @@ pub fn native_route(product: &Product) -> Route {
     let kind = product.c.kind;
     if kind.category() == Category::Logical {
         Route::Bits
-    } else if native::sliced::pays(product) {
+    } else if sliced::pays(product) {
         Route::Sliced
     } else if kind.is_wide() {
         Route::Loops

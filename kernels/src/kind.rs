@@ -22,6 +22,7 @@ macro_rules! kinds {
         impl Kind {
             pub const ALL: [Kind; 26] = [$(Kind::$name,)*];
 
+            #[inline]
             pub const fn category(self) -> Category {
                 match self {
                     $(Kind::$name => Category::$category,)*
@@ -29,6 +30,7 @@ macro_rules! kinds {
             }
 
             /// Fortran's KIND parameter.
+            #[inline]
             pub const fn number(self) -> u8 {
                 match self {
                     $(Kind::$name => $number,)*
@@ -43,6 +45,7 @@ macro_rules! kinds {
                 }
             }
 
+            #[inline]
             pub const fn new(category: Category, number: u8) -> Option<Kind> {
                 match (category, number) {
                     $((Category::$category, $number) => Some(Kind::$name),)*
@@ -119,6 +122,7 @@ impl Kind {
     }
 
     /// Whether a BLAS has routines for this type.
+    #[inline]
     pub const fn is_blas_type(self) -> bool {
         matches!(self.part(), Kind::Real4 | Kind::Real8)
     }

@@ -4,10 +4,10 @@ use super::descriptor::{Array, Descriptor};
 use super::fatal::{self, Failure};
 use crate::backend::native::small;
 use crate::copy::copy;
+use crate::dispatch::profile::{File, Site};
+use crate::dispatch::{self, Request};
 use crate::element::Kind;
-use crate::execute::{self, Request};
 use crate::host::pages::advise_if_fresh;
-use crate::host::profile::{File, Site};
 use crate::view::{Matrix, Product};
 use std::ffi::{c_char, c_int};
 
@@ -114,7 +114,7 @@ impl Call {
     #[inline(always)]
     fn shortcut(&self, rank: u8, [left, right]: [Array; 2], transposed: [bool; 2]) -> Option<()> {
         let (kind, code) = (left.kind()?, left.header().type_code);
-        let kernels = execute::shortcut(kind)?;
+        let kernels = dispatch::shortcut(kind)?;
         let operands = [(left, 2, transposed[0]), (right, rank, transposed[1])];
         let (a, b) = (view(kind, operands[0]), view(kind, operands[1]));
         if right.header().type_code != code

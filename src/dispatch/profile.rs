@@ -1,11 +1,11 @@
 //! `FMATMUL_PROFILE`: time by call site, in a table of fixed size that threads fill without waiting.
 
-use super::float_env::shielded;
-use super::linker::at_unload;
-use super::once::{Once, PerProcess};
-use super::report::{note, warn};
-use super::settings::{Profile, Settings};
 use crate::element::Kind;
+use crate::host::float_env::shielded;
+use crate::host::linker::at_unload;
+use crate::host::once::{Once, PerProcess};
+use crate::host::report::{note, warn};
+use crate::host::settings::{Profile, Settings};
 use crate::view::Product;
 use serde_json::json;
 use std::ffi::{CStr, OsStr, c_char};

@@ -1,7 +1,7 @@
 //! A tile of the result, as dot products with registers along the inner index.
 
 use super::{Run, in_order, lines};
-use crate::backend::native::arithmetic::{Lanewise, Pair};
+use crate::arithmetic::{Lanewise, Pair};
 use crate::simd::{Kernel, Register, prefetch};
 use std::marker::PhantomData;
 

@@ -1,13 +1,13 @@
 //! Which tiles are compiled, for each instruction set and type.
 
-use super::{Family, Kernels, MOST, Tile};
-use crate::backend::native::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
-use crate::backend::native::tile::{
+use crate::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
+use crate::family::{Family, Kernels, MOST, Tile};
+use crate::kind::Kind;
+use crate::pack::Packer;
+use crate::simd::{Baseline, Isa, Level, Register, Word};
+use crate::tile::{
     Columns, DENSE, Dot, GATHERED, Outer, PACKED, Rows, Run, SINGLE, TWO, register_bytes,
 };
-use crate::copy::Packer;
-use crate::element::Kind;
-use crate::simd::{Baseline, Isa, Level, Register, Word};
 
 /// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
 const EXTRA_HEIGHT: usize = 2;
@@ -25,6 +25,7 @@ pub struct KernelSet {
 }
 
 impl KernelSet {
+    #[inline]
     pub fn of(isa: Isa) -> &'static Self {
         match isa.level() {
             Level::Baseline => &BASELINE,

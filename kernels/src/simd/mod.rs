@@ -68,6 +68,7 @@ impl Isa {
     }
 
     /// The width of its registers.
+    #[inline]
     pub fn vector_bytes(self) -> usize {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

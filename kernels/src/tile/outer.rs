@@ -1,7 +1,7 @@
 //! A tile of the result, summed in registers from outer products.
 
 use super::{Run, in_order};
-use crate::backend::native::arithmetic::{Arithmetic, Pair};
+use crate::arithmetic::{Arithmetic, Pair};
 use crate::simd::{Kernel, Word, gathered, prefetch};
 use std::marker::PhantomData;
 

@@ -1,21 +1,16 @@
 //! What the engine knows of its compiled tiles. Everything above this module works on bytes and
 //! function pointers, and exists once.
 
-mod tables;
-
-pub use tables::KernelSet;
-
-use super::tile::Run;
-use crate::copy::{Packer, copy};
-use crate::element::Kind;
-use crate::view::Matrix;
+use crate::kind::Kind;
+use crate::pack::Packer;
+use crate::tile::Run;
 
 /// # Safety
 /// The run must lie inside its matrices, in the layout and shape that the tile was compiled for.
 pub type Tile = unsafe fn(&Run);
 
 /// The largest height and width of any tile.
-const MOST: usize = 8;
+pub(crate) const MOST: usize = 8;
 
 /// Tiles of every shape for one register width.
 pub struct Family {
@@ -32,8 +27,8 @@ pub struct Family {
     /// Outer tiles of one column with several chains of sums, by height less one. Only real types have them.
     pub chained: &'static [Tile],
     /// By height less one.
-    widths: [u8; MOST],
-    tiles: [[Tile; MOST]; MOST],
+    pub(crate) widths: [u8; MOST],
+    pub(crate) tiles: [[Tile; MOST]; MOST],
 }
 
 impl Family {
@@ -106,15 +101,6 @@ impl Kernels {
     #[inline(always)]
     pub fn widest(&self) -> &Family {
         self.outer.first().unwrap_or(self.single)
-    }
-
-    /// Copies `from` to `to`, which has dense columns, in the widest register that they fill.
-    #[inline(always)]
-    pub fn pack(&self, from: &Matrix, to: &Matrix) {
-        match &self.outer_for(to.rows).packer {
-            Some(packer) => packer.copy(from, to),
-            None => copy(from, to),
-        }
     }
 
     /// The main tile's rows and columns.

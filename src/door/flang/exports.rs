@@ -2,7 +2,7 @@
 
 use super::call::{Call, Form};
 use super::descriptor::Descriptor;
-use crate::execute::execute;
+use crate::dispatch::execute;
 use std::ffi::{c_char, c_int};
 
 /// The wrapper's entry point: `result = matmul(x, y)` into existing storage. See [`Form`] for `flags`.

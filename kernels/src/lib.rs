@@ -1,0 +1,19 @@
+//! The inner loops of fmatmul, compiled for each instruction set, type and tile shape.
+//!
+//! They are most of the build's time, so they are a crate of their own, which knows no view, thread
+//! or setting. Only fmatmul uses it, and it may change in any release.
+
+// The contract of every register method stands once, on `Word`.
+#![allow(clippy::missing_safety_doc)]
+
+mod arithmetic;
+mod family;
+mod kind;
+pub mod pack;
+pub mod simd;
+mod tables;
+pub mod tile;
+
+pub use family::{Family, Kernels, Tile};
+pub use kind::{Category, Kind};
+pub use tables::KernelSet;

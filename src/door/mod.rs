@@ -1,0 +1,4 @@
+//! The ways in. A door knows its caller and no kernel.
+
+pub mod flang;
+pub mod rust;
