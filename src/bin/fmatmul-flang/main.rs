@@ -7,28 +7,27 @@ mod driver;
 mod ir;
 mod rewrite;
 mod screen;
+#[path = "../wrapper/mod.rs"]
+mod wrapper;
 
-use driver::{Arguments, Flang, Plan, Scratch};
+use driver::{Plan, Scratch, libtool};
+use screen::Screen;
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io;
 use std::process::ExitCode;
+use wrapper::arguments::Arguments;
+use wrapper::compiler::{RealCompiler, Search};
+use wrapper::library;
+use wrapper::report::{conclude, fall_back, is_forbidden, warn};
+
+const FLANG: Search = Search {
+    variable: "FMATMUL_FLANG",
+    names: &["flang", "flang-new"],
+};
 
 fn main() -> ExitCode {
-    let arguments = Arguments::new(std::env::args_os().skip(1).collect());
-    match Flang::find().and_then(|flang| run(&flang, &arguments)) {
-        Ok(status) => status,
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "fmatmul: error: {error}");
-            // What a shell returns for a command that it cannot find.
-            ExitCode::from(127)
-        }
-    }
-}
-
-fn warn(message: impl Display) {
-    let _ = writeln!(io::stderr(), "fmatmul: warning: {message}");
+    let words = libtool::complete(std::env::args_os().skip(1).collect());
+    conclude(run(&Arguments::new(words)))
 }
 
 enum Outcome {
@@ -37,36 +36,40 @@ enum Outcome {
     Finished(ExitCode),
 }
 
-fn run(flang: &Flang, arguments: &Arguments) -> io::Result<ExitCode> {
-    match intercept(flang, arguments) {
+fn run(arguments: &Arguments) -> io::Result<ExitCode> {
+    let flang = RealCompiler::find(&FLANG)?;
+    if arguments.has_any(&["--version"]) {
+        return flang.show_versions(arguments.given());
+    }
+    match intercept(&flang, arguments) {
         Ok(Outcome::Finished(status)) => Ok(status),
         Ok(Outcome::Delegate(words)) => Err(flang.exec(&words)),
+        Err(error) if is_forbidden(&error) => Err(error),
         Err(reason) => {
-            warn(format_args!("{reason}; running plain flang"));
+            fall_back(reason, "running plain flang")?;
             Err(flang.exec(arguments.given()))
         }
     }
 }
 
-fn intercept(flang: &Flang, arguments: &Arguments) -> io::Result<Outcome> {
+fn intercept(flang: &RealCompiler, arguments: &Arguments) -> io::Result<Outcome> {
     let unchanged = || Ok(Outcome::Delegate(arguments.given().to_vec()));
-    let may_rewrite = arguments.may_compile_matmul();
+    let screen = Screen::new(arguments.own());
+    let may_rewrite = arguments.may_compile(|source| screen.may_use_matmul(source));
     if !may_rewrite && !arguments.may_link() {
         return unchanged();
     }
 
     let scratch = may_rewrite.then(Scratch::new).transpose();
-    let scratch = scratch.unwrap_or_else(|error| {
-        warn(format_args!("{error}; compiling with plain flang"));
-        None
-    });
+    let scratch =
+        scratch.or_else(|error| fall_back(error, "compiling with plain flang").map(|()| None))?;
     let plan_of = |words: &[OsString]| Plan::ask(flang, words, scratch.as_ref());
     // With no plan the command is a query or a mistake, and flang answers both best.
     let Some(mut plan) = plan_of(arguments.given())? else {
         return unchanged();
     };
-    plan.require_native_target()?;
-    let library = library()?;
+    library::require_native(plan.target())?;
+    let library = library::find()?;
 
     let mut words = arguments.given().to_vec();
     let links = arguments.may_link() && plan.links();
@@ -79,19 +82,6 @@ fn intercept(flang: &Flang, arguments: &Arguments) -> io::Result<Outcome> {
     if links {
         plan = plan_of(&words)?.ok_or_else(|| io::Error::other("flang refused the library"))?;
     }
-    Ok(Outcome::Finished(plan.run(scratch, arguments.is_verbose())))
-}
-
-/// The archive, unlike `fmatmul.o`, adds nothing to a program that has no MATMUL or has the library already.
-fn library() -> io::Result<PathBuf> {
-    let mut path = std::env::current_exe()?;
-    path.pop();
-    path.set_file_name("lib/libfmatmul.a");
-    if path.is_file() {
-        return Ok(path);
-    }
-    Err(io::Error::other(format!(
-        "{} is missing (scripts/install puts the library beside this command)",
-        path.display()
-    )))
+    let verbose = arguments.has_any(&["-v"]);
+    Ok(Outcome::Finished(plan.run(scratch, verbose)))
 }

@@ -15,6 +15,9 @@ const PRINT_OPTIONS: [&str; 3] = [
     "--mlir-print-local-scope",
 ];
 
+/// Its value is the driver's command line, which `-frecord-command-line` puts in the object.
+const RECORD_OPTION: &str = "-record-command-line";
+
 pub struct Job {
     /// The program, then its arguments.
     words: Vec<OsString>,
@@ -39,7 +42,29 @@ impl Job {
             rest = bytes.as_slice();
         }
         *text = rest.strip_prefix(b"\n").filter(|_| words.len() > 1)?;
-        Some(Self { words })
+        Some(Self { words }.with_language_last())
+    }
+
+    /// The driver puts some options between `-x LANGUAGE` and the source. They mean the same before it.
+    fn with_language_last(mut self) -> Self {
+        let source = self.words.len() - 1;
+        let language = self.position("-x").filter(|at| at + 2 <= source);
+        if let Some(at) = language.filter(|_| self.words[1] == "-fc1") {
+            self.words[at..source].rotate_left(2);
+        }
+        self
+    }
+
+    /// Takes the options that the wrapper `added` out of the recorded command line.
+    pub fn omit_from_record(&mut self, added: &str) {
+        let at = self.position(RECORD_OPTION);
+        if let Some(record) = at.and_then(|at| self.words.get_mut(at + 1)) {
+            *record = record.to_string_lossy().replacen(added, "", 1).into();
+        }
+    }
+
+    pub fn runs(&self, program: &str) -> bool {
+        Path::new(&self.words[0]).ends_with(program)
     }
 
     pub fn words(&self) -> &[OsString] {

@@ -1,13 +1,9 @@
-//! Everything about running flang: finding it, reading its command line, and replaying its jobs.
+//! Everything about running flang: asking it for its jobs, and replaying them.
 
-mod arguments;
 mod compile;
-mod flang;
 mod job;
+pub mod libtool;
 mod plan;
-mod scratch;
 
-pub use arguments::Arguments;
-pub use flang::Flang;
+pub use crate::wrapper::scratch::Scratch;
 pub use plan::Plan;
-pub use scratch::Scratch;

@@ -1,9 +1,10 @@
 //! The jobs that flang's driver would run for a command line, and running them as it would.
 
+use super::Scratch;
 use super::compile::compile;
 use super::job::Job;
-use super::{Flang, Scratch};
-use std::env::consts::{ARCH, OS};
+use crate::wrapper::compiler::RealCompiler;
+use crate::wrapper::report::{is_forbidden, show_error};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
@@ -34,23 +35,37 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `None` if flang would run nothing.
+    /// `None` if flang would run nothing, and an error if the compiler is not LLVM flang.
     pub fn ask(
-        flang: &Flang,
+        flang: &RealCompiler,
         words: &[OsString],
         scratch: Option<&Scratch>,
     ) -> io::Result<Option<Self>> {
         let mut command = flang.command();
+        let mut added = String::from(" -###");
         command.arg("-###").stdin(Stdio::null());
         if let Some(scratch) = scratch {
             command.env("TMPDIR", scratch.path());
             // The driver decides on colour by its standard error, which here is our pipe.
             if io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|t| t != "dumb") {
                 command.arg("-fcolor-diagnostics");
+                added += " -fcolor-diagnostics";
             }
         }
         let output = command.args(words).output()?;
-        let plan = Self::parse(&output.stderr);
+        let mut plan = Self::parse(&output.stderr);
+        for (job, _) in &mut plan.jobs {
+            job.omit_from_record(&added);
+        }
+        // Classic flang can have the same banner, but has its own front end.
+        let is_classic = plan.jobs.iter().any(|(job, _)| job.runs("flang1"));
+        let has_front_end = plan.jobs.iter().any(|(job, _)| job.words()[1] == "-fc1");
+        if is_classic || !(plan.version.is_some() || has_front_end || is_llvm_flang(flang)?) {
+            let path = flang.path().display();
+            return Err(io::Error::other(format!(
+                "{path} is not LLVM flang (FMATMUL_FLANG names the compiler; fmatmul-gfortran is for gfortran)"
+            )));
+        }
         // Some versions exit with 0 from `-###` after an error.
         let refused = String::from_utf8_lossy(&plan.diagnostics).contains("error: ");
         Ok((output.status.success() && !refused && !plan.jobs.is_empty()).then_some(plan))
@@ -81,15 +96,8 @@ impl Plan {
         plan
     }
 
-    /// The library was built for the same machine as this command.
-    pub fn require_native_target(&self) -> io::Result<()> {
-        if self.target.split('-').next() == Some(ARCH) && self.target.contains(OS) {
-            return Ok(());
-        }
-        Err(io::Error::other(format!(
-            "the library is built for {ARCH} {OS}, not for the target '{}'",
-            self.target
-        )))
+    pub fn target(&self) -> &str {
+        &self.target
     }
 
     pub fn links(&self) -> bool {
@@ -138,10 +146,18 @@ impl Plan {
     }
 }
 
+/// Some mistakes on a command line keep flang from printing its banner.
+fn is_llvm_flang(compiler: &RealCompiler) -> io::Result<bool> {
+    let answer = compiler.command().arg("--version").output()?.stdout;
+    let answer = String::from_utf8_lossy(&answer);
+    Ok(answer.lines().any(|line| major_version(line).is_some()))
+}
+
+/// Vendors put their own names first, as in `AMD flang version 20.0.0`.
 fn major_version(line: &str) -> Option<u32> {
     let (name, version) = line.split_once(" version ")?;
     let major = version.split('.').next()?.parse().ok();
-    major.filter(|_| name.contains("flang"))
+    major.filter(|_| name.ends_with("flang") || name.ends_with("flang-new"))
 }
 
 /// A stale output must not pass for the new one, but `-` and devices are not ours to remove.
@@ -152,13 +168,12 @@ fn is_removable(output: &Path) -> bool {
 /// Says what the job cannot have said itself, and gives the exit code.
 fn report_failure(job: &Job, status: &io::Result<ExitStatus>) -> u8 {
     let code = status.as_ref().ok().and_then(ExitStatus::code);
-    if !(job.is_front_end() && code == Some(1)) {
-        let program = job.words()[0].display();
-        let reason = match status {
-            Ok(status) => status.to_string(),
-            Err(error) => error.to_string(),
-        };
-        let _ = writeln!(io::stderr(), "fmatmul: error: {program} failed ({reason})");
+    let program = job.words()[0].display();
+    match status {
+        Ok(_) if job.is_front_end() && code == Some(1) => {}
+        Ok(status) => show_error(format_args!("{program} failed ({status})")),
+        Err(error) if is_forbidden(error) => show_error(error),
+        Err(error) => show_error(format_args!("{program} failed ({error})")),
     }
     code.and_then(|code| code.try_into().ok()).unwrap_or(1)
 }

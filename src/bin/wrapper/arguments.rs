@@ -1,6 +1,5 @@
-//! What the command line shows without starting flang, which costs as much as compiling a small file.
+//! What the command line shows without starting the compiler, which can cost as much as compiling a small file.
 
-use crate::screen::Screen;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -12,7 +11,7 @@ const FORTRAN_EXTENSIONS: [&str; 13] = [
 const MAKES_NO_CODE: [&str; 5] = ["-E", "-M", "-MM", "-fsyntax-only", "-fc1"];
 /// `-r` runs the linker, but two partial links that both held the library would collide.
 const STOPS_BEFORE_LINKING: [&str; 3] = ["-c", "-S", "-r"];
-/// Their values are another tool's options, which can look like flang's.
+/// Their values are another tool's options, which can look like the compiler's.
 const FORWARDS_NEXT_WORD: [&str; 5] = ["-Xlinker", "-Xassembler", "-Xflang", "-mllvm", "-mmlir"];
 /// Ends the expansion of response files that name each other.
 const MAX_RESPONSE_FILES: usize = 1000;
@@ -41,26 +40,26 @@ impl Arguments {
         &self.given
     }
 
-    pub fn is_verbose(&self) -> bool {
-        self.has_any(&["-v"])
+    pub fn own(&self) -> &[OsString] {
+        &self.own
     }
 
     pub fn may_link(&self) -> bool {
         !self.has_any(&MAKES_NO_CODE) && !self.has_any(&STOPS_BEFORE_LINKING)
     }
 
-    pub fn may_compile_matmul(&self) -> bool {
+    /// Whether it may turn a Fortran source that `matters` into code.
+    pub fn may_compile(&self, matters: impl Fn(&Path) -> bool) -> bool {
         if self.has_any(&MAKES_NO_CODE) || self.has_any(&["-###"]) {
             return false;
         }
         // After `-x`, a file of any name can be Fortran.
         let sets_language = |word: &OsString| word.as_bytes().starts_with(b"-x");
-        let screen = Screen::new(&self.own);
         let mut sources = self.own.iter().map(Path::new).filter(|p| is_fortran(p));
-        self.own.iter().any(sets_language) || sources.any(|path| screen.may_use_matmul(path))
+        self.own.iter().any(sets_language) || sources.any(matters)
     }
 
-    /// The library goes after the user's inputs, which is before flang's runtime.
+    /// The library goes after the user's inputs, which is before the compiler's runtime.
     pub fn with_library(&self, library: &Path) -> Vec<OsString> {
         let mut words = self.given.clone();
         if !self.has_any(&["--"]) {
@@ -71,7 +70,7 @@ impl Arguments {
         words
     }
 
-    fn has_any(&self, options: &[&str]) -> bool {
+    pub fn has_any(&self, options: &[&str]) -> bool {
         let is_given = |option: &&str| self.own.iter().any(|word| word == option);
         options.iter().any(is_given)
     }
@@ -83,7 +82,7 @@ fn is_fortran(path: &Path) -> bool {
     FORTRAN_EXTENSIONS.iter().any(matches)
 }
 
-fn expand_response_files(given: &[OsString]) -> Vec<OsString> {
+pub fn expand_response_files(given: &[OsString]) -> Vec<OsString> {
     let mut pending: Vec<_> = given.iter().rev().cloned().collect();
     let mut expanded = Vec::new();
     let mut files = 0;
@@ -143,7 +142,7 @@ mod tests {
     }
 
     #[test]
-    fn linker_options_are_not_taken_for_flangs() {
+    fn linker_options_are_not_taken_for_the_compilers() {
         assert!(arguments("a.o -Xlinker -E -Xlinker -S").may_link());
         assert!(!arguments("a.f90 -E").may_link());
     }
