@@ -20,6 +20,8 @@ mod dispatch;
 mod door;
 mod element;
 mod host;
+mod tuning;
+mod update;
 mod view;
 
 pub use door::rust::{Error, View, ViewMut, matmul, matmul_into};
@@ -28,32 +30,29 @@ pub use element::{Element, Extended, Quad};
 /// For this project's own commands, tests and benchmarks. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::backend::Outcome;
     pub use crate::backend::loops;
     pub use crate::backend::{bits, sliced};
     pub use crate::dispatch::info::info;
-    pub use crate::dispatch::route::{Route, route};
-    pub use crate::dispatch::{Request, execute_with};
-    pub use crate::door::flang::{Call, Descriptor, Dimension, Form};
+    pub use crate::dispatch::route::{Decision, Route};
+    pub use crate::dispatch::{Request, Shortcuts, execute_with};
+    pub use crate::door::flang::{Call, Descriptor, Dimension, Form, Terms};
     pub use crate::element::{Category, Kind};
     pub use crate::host::float_env;
     pub use crate::host::settings::{Backend, BlasChoice, Settings};
+    pub use crate::tuning::{Cpu, CpuFamily, Tuning};
+    pub use crate::update::{Scale, Update};
     pub use crate::view::{Matrix, Product};
     pub use fmatmul_kernels::simd::Isa;
 
-    /// Runs a product under `settings`, and returns the route that it took.
-    pub fn multiply(product: &Product, settings: &Settings) -> Route {
-        use crate::dispatch::profile::{File, Site};
-        let site = Site {
-            file: File::C(None),
-            line: 0,
-        };
-        execute_with(
-            &Request {
-                product: *product,
-                site,
-                sum_in_double: false,
-            },
-            settings,
-        )
+    /// The route that a product is offered to first.
+    pub fn route(product: &Product, settings: &Settings) -> Route {
+        crate::dispatch::route::first_choice(&(*product).into(), settings).route
+    }
+
+    /// Runs a product or an update under `settings`, and returns the route that it took.
+    pub fn multiply(update: &(impl Into<Update> + Copy), settings: &Settings) -> Route {
+        let request = Request::new(*update, crate::dispatch::Site::UNKNOWN);
+        execute_with(&request, settings).route
     }
 }

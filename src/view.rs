@@ -1,10 +1,11 @@
 //! Strided views with the element type erased, so that one back end serves every kind.
 //!
-//! Safety rests on one rule. A front door checks its arguments and makes views with the unsafe
+//! Safety rests on one rule. A door checks its arguments and makes views with the unsafe
 //! [`Matrix::new`]; views derived from those stay inside them; and back ends write only to
 //! [`Product::c`] and to their own scratch memory.
 
 use crate::element::Kind;
+use fmatmul_kernels::tile::Cursor;
 use std::ops::Range;
 
 /// A matrix in someone's memory. Strides are in bytes: any sign, any alignment.
@@ -59,6 +60,35 @@ impl Matrix {
         }
     }
 
+    /// Zeros, or false, of this shape and kind. They may only be read.
+    pub(crate) fn zeros_like(matrix: &Self) -> Self {
+        static ZERO: [u8; 32] = [0; 32];
+        Self {
+            ptr: ZERO.as_ptr().cast_mut(),
+            row_stride: 0,
+            col_stride: 0,
+            ..*matrix
+        }
+    }
+
+    /// The size of a dense copy, unless that overflows.
+    pub(crate) fn bytes(&self) -> Option<usize> {
+        self.rows
+            .checked_mul(self.cols)?
+            .checked_mul(self.kind.size())
+    }
+
+    /// As a tile's argument.
+    #[inline(always)]
+    pub(crate) fn cursor(&self) -> Cursor {
+        Cursor {
+            ptr: self.ptr,
+            row: self.row_stride,
+            col: self.col_stride,
+            next: 0,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn at(&self, row: usize, col: usize) -> *mut u8 {
         self.ptr
@@ -74,6 +104,11 @@ impl Matrix {
             col_stride: self.row_stride,
             ..*self
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn transposed_if(self, transposes: bool) -> Self {
+        if transposes { self.transposed() } else { self }
     }
 
     #[inline(always)]
@@ -109,6 +144,26 @@ impl Matrix {
     pub fn has_dense_rows(&self) -> bool {
         self.transposed().has_dense_columns()
     }
+
+    /// Whether rows are the short way through memory.
+    #[inline(always)]
+    pub(crate) fn prefers_rows(&self) -> bool {
+        self.cols > 1 && (self.rows == 1 || self.col_stride.abs() < self.row_stride.abs())
+    }
+
+    /// Whether every element lies at one distance from its place in `other`, which has this shape.
+    #[inline(always)]
+    pub(crate) fn has_strides_of(&self, other: &Self) -> bool {
+        (self.row_stride == other.row_stride || self.rows == 1)
+            && (self.col_stride == other.col_stride || self.cols == 1)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_same_view(&self, other: &Self) -> bool {
+        (self.ptr, self.kind, self.rows, self.cols)
+            == (other.ptr, other.kind, other.rows, other.cols)
+            && self.has_strides_of(other)
+    }
 }
 
 /// `c = a · b`, where the shapes conform and `c` overlaps neither operand.
@@ -142,6 +197,14 @@ impl Product {
         m.saturating_mul(k)
             .saturating_mul(n)
             .saturating_mul(per_term)
+    }
+
+    /// In all three matrices. Views with zero strides can have more than fit in memory.
+    #[inline]
+    pub fn elements(&self) -> usize {
+        let (m, k, n) = self.shape();
+        m.saturating_mul(k.saturating_add(n))
+            .saturating_add(k.saturating_mul(n))
     }
 
     /// The same product, written `cᵀ = bᵀ · aᵀ`.

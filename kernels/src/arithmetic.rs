@@ -3,15 +3,13 @@
 // Every method is a few register operations under the contract of `Word`.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use crate::simd::{Register, Word};
-
-/// Some types need two registers for a sum or a factor. The others leave the second unused, and
-/// the compiler drops it.
-pub type Pair<R> = [R; 2];
+use crate::epilogue::{Epilogue, Floats, Integers, Numbers};
+use crate::simd::{Pair, Register, Word, in_even_lanes, repeated};
 
 /// # Safety
 /// As for [`Word`].
 pub trait Arithmetic<R: Word> {
+    type Result: Numbers<R>;
     /// Bytes in an element of `a`, `b` and `c`.
     const SIZES: [usize; 3];
     /// The main tile, as registers of `a` by columns of `b`: with 16 registers, and with 32.
@@ -29,13 +27,16 @@ pub trait Arithmetic<R: Word> {
     }
     /// One part at a time, so that a tile needs only one register for factors.
     unsafe fn step(sum: R, a: R, factor: R, part: usize) -> R;
+    /// What [`Self::finish`] needs to know of the epilogue: the signs with which two complex sums meet.
+    #[inline(always)]
+    unsafe fn signs(_: &Epilogue) -> R {
+        R::zero()
+    }
     /// Sums in the result's format. The second is used only if `c`'s elements are wider than `a`'s.
     #[inline(always)]
-    unsafe fn finish(sum: Pair<R>) -> Pair<R> {
+    unsafe fn finish(sum: Pair<R>, _signs: R) -> Pair<R> {
         sum
     }
-    /// Adds elements of the result.
-    unsafe fn add(x: R, y: R) -> R;
 }
 
 /// Arithmetic of one type that can also multiply two registers lane by lane.
@@ -47,21 +48,9 @@ pub trait Lanewise<R: Register>: Arithmetic<R> {
     }
     /// Sums made with those factors, in the result's format.
     #[inline(always)]
-    unsafe fn finish_lanes(sum: Pair<R>) -> R {
-        Self::finish(sum)[0]
+    unsafe fn finish_lanes(sum: Pair<R>, signs: R) -> R {
+        Self::finish(sum, signs)[0]
     }
-}
-
-#[inline(always)]
-unsafe fn repeated<R: Register>(pattern: u128) -> R {
-    R::load([pattern; 4].as_ptr().cast(), R::BYTES)
-}
-
-/// `pattern` in each even lane of `size` bytes, and zero in the odd ones.
-#[inline(always)]
-unsafe fn in_even_lanes<R: Register>(pattern: u64, size: usize) -> R {
-    let lane = u128::from(pattern) & (u128::MAX >> (128 - 8 * size));
-    repeated(lane * (u128::MAX / (u128::MAX >> (128 - 16 * size))))
 }
 
 /// Even lanes from `even`, odd lanes from `odd`.
@@ -75,6 +64,7 @@ unsafe fn blend<R: Register>(even: R, odd: R, size: usize) -> R {
 pub struct Real<const S: usize, const PARTS: usize = 1>;
 
 impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Real<S, PARTS> {
+    type Result = Floats<S, PARTS>;
     const SIZES: [usize; 3] = [PARTS * S, S, PARTS * S];
     const TILES: [(usize, usize); 2] = [(3, 4), (4, 6)];
     const IS_REAL: bool = PARTS == 1;
@@ -82,10 +72,6 @@ impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Real<S, 
     #[inline(always)]
     unsafe fn step(sum: R, a: R, factor: R, _: usize) -> R {
         a.mul_add_floats(factor, sum, S)
-    }
-    #[inline(always)]
-    unsafe fn add(x: R, y: R) -> R {
-        x.add_floats(y, S)
     }
 }
 
@@ -98,6 +84,7 @@ impl<R: Register, const S: usize> Lanewise<R> for Real<S> {}
 pub struct Complex<const S: usize, const PARTS: usize = 2>;
 
 impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Complex<S, PARTS> {
+    type Result = Floats<S, 2>;
     const SIZES: [usize; 3] = [PARTS * S, 2 * S, 2 * S];
     const TILES: [(usize, usize); 2] = [(3, 2), (3, 4)];
     const SUMS: usize = 2;
@@ -111,16 +98,23 @@ impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Complex<
         a.mul_add_floats(factor, sum, S)
     }
     #[inline(always)]
-    unsafe fn finish([by_real, by_imaginary]: Pair<R>) -> Pair<R> {
+    unsafe fn signs(epilogue: &Epilogue) -> R {
+        let both = const {
+            let (plus, minus) = (
+                Floats::<S, 2>::ONE as u128,
+                Floats::<S, 2>::MINUS_ONE as u128,
+            );
+            &[minus | plus << (8 * S), plus | minus << (8 * S)]
+        };
+        let signs = &both[usize::from(epilogue.has(Epilogue::CONJUGATE_B))];
+        R::load(std::ptr::from_ref(signs).cast(), 2 * S)
+    }
+    #[inline(always)]
+    unsafe fn finish([by_real, by_imaginary]: Pair<R>, signs: R) -> Pair<R> {
         if PARTS == 1 {
             return by_real.zip(by_imaginary, S);
         }
-        let times_i = by_imaginary.swap(S).xor(in_even_lanes(1 << (8 * S - 1), S));
-        [by_real.add_floats(times_i, S); 2]
-    }
-    #[inline(always)]
-    unsafe fn add(x: R, y: R) -> R {
-        x.add_floats(y, S)
+        [by_imaginary.swap(S).mul_add_floats(signs, by_real, S); 2]
     }
 }
 
@@ -130,9 +124,10 @@ impl<R: Register, const S: usize> Lanewise<R> for Complex<S> {
         [b, b.swap(S)]
     }
     #[inline(always)]
-    unsafe fn finish_lanes([like_parts, unlike_parts]: Pair<R>) -> R {
-        let like_parts = like_parts.xor(in_even_lanes::<R>(1 << (8 * S - 1), S).swap(S));
-        blend(like_parts, unlike_parts, S).add_floats(blend(unlike_parts, like_parts, S).swap(S), S)
+    unsafe fn finish_lanes([like_parts, unlike_parts]: Pair<R>, signs: R) -> R {
+        let by_real = blend(like_parts, unlike_parts, S);
+        let by_imaginary = blend(unlike_parts, like_parts, S);
+        Self::finish([by_real, by_imaginary], signs)[0]
     }
 }
 
@@ -144,6 +139,7 @@ impl<R: Register, const S: usize> Lanewise<R> for Complex<S> {
 pub struct Integer<const S: usize>;
 
 impl<R: Register, const S: usize> Arithmetic<R> for Integer<S> {
+    type Result = Integers<S>;
     const SIZES: [usize; 3] = [S; 3];
     const TILES: [(usize, usize); 2] = if S == 1 || S == 8 {
         [(2, 2), (2, 4)]
@@ -168,7 +164,7 @@ impl<R: Register, const S: usize> Arithmetic<R> for Integer<S> {
         }
     }
     #[inline(always)]
-    unsafe fn finish(sum: Pair<R>) -> Pair<R> {
+    unsafe fn finish(sum: Pair<R>, _signs: R) -> Pair<R> {
         [match S {
             1 => blend(sum[0], sum[1], 1),
             8 => sum[0].add_integers(
@@ -177,10 +173,6 @@ impl<R: Register, const S: usize> Arithmetic<R> for Integer<S> {
             ),
             _ => sum[0],
         }; 2]
-    }
-    #[inline(always)]
-    unsafe fn add(x: R, y: R) -> R {
-        x.add_integers(y, S)
     }
 }
 
@@ -192,15 +184,12 @@ impl<R: Register, const S: usize> Lanewise<R> for Integer<S> {
 }
 
 impl Arithmetic<i128> for Integer<16> {
+    type Result = Integers<16>;
     const SIZES: [usize; 3] = [16; 3];
     const TILES: [(usize, usize); 2] = [(2, 1); 2];
 
     #[inline(always)]
     unsafe fn step(sum: i128, a: i128, factor: i128, _: usize) -> i128 {
         sum.wrapping_add(a.wrapping_mul(factor))
-    }
-    #[inline(always)]
-    unsafe fn add(x: i128, y: i128) -> i128 {
-        x.wrapping_add(y)
     }
 }

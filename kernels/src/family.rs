@@ -72,6 +72,8 @@ pub struct Kernels {
     pub rows: &'static [Tile],
     /// The widest family's main tile, for a packed panel of `a` and dense columns of `b`.
     pub packed: Tile,
+    /// The epilogue alone.
+    pub combine: Tile,
 }
 
 impl Kernels {

@@ -7,6 +7,7 @@
 #![allow(clippy::missing_safety_doc)]
 
 mod arithmetic;
+mod epilogue;
 mod family;
 mod kind;
 pub mod pack;
@@ -14,6 +15,7 @@ pub mod simd;
 mod tables;
 pub mod tile;
 
+pub use epilogue::Epilogue;
 pub use family::{Family, Kernels, Tile};
 pub use kind::{Category, Kind};
 pub use tables::KernelSet;

@@ -6,7 +6,7 @@ use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Isa, Level, Register, Word};
 use crate::tile::{
-    Columns, DENSE, Dot, GATHERED, Outer, PACKED, Rows, Run, SINGLE, TWO, register_bytes,
+    Columns, Combine, DENSE, Dot, GATHERED, Outer, PACKED, Rows, Run, SINGLE, TWO, register_bytes,
 };
 
 /// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
@@ -240,6 +240,7 @@ macro_rules! kernel_set {
                         columns: $columns,
                         rows: rows::<$math, $wide>(),
                         packed: <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
+                        combine: <$wide>::enter::<Combine<$math, $wide>>,
                     }
                 }
             };
@@ -300,6 +301,7 @@ static INTEGER16: Kernels = Kernels {
     columns: &[],
     rows: &[],
     packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
+    combine: i128::enter::<Combine<Integer<16>, i128>>,
 };
 
 static BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline);

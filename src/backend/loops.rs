@@ -3,7 +3,7 @@
 //! Each element is summed from zero in the order of the inner index, with the product and the sum
 //! rounded separately: the arithmetic of flang's own runtime.
 
-use crate::copy::copy;
+use crate::copy::{conjugate, copy};
 use crate::element::sealed::Typed;
 use crate::element::{Extended, Kind, Quad};
 use crate::view::{Matrix, Product, chunks};
@@ -18,20 +18,17 @@ const SWEEP_ROWS: usize = 64;
 const SWEEP_DEPTH: usize = 16;
 
 pub fn multiply(product: &Product) {
-    multiply_in(product, product.c.kind.working());
+    multiply_conjugated(product, [false; 2], false);
 }
 
-/// Sums real(4) and complex(4) in double precision, as flang does for scattered operands.
-pub fn multiply_in_double(product: &Product) {
+/// `conjugates` is for `a` and `b`. `in_double` sums real(4) and complex(4) in double precision, as
+/// flang does for scattered operands.
+pub fn multiply_conjugated(product: &Product, conjugates: [bool; 2], in_double: bool) {
     let kind = match product.c.kind {
-        Kind::Real4 => Kind::Real8,
-        Kind::Complex4 => Kind::Complex8,
+        Kind::Real4 if in_double => Kind::Real8,
+        Kind::Complex4 if in_double => Kind::Complex8,
         other => other.working(),
     };
-    multiply_in(product, kind);
-}
-
-fn multiply_in(product: &Product, kind: Kind) {
     let run = match kind {
         Kind::Integer1 => run::<i8>,
         Kind::Integer2 => run::<i16>,
@@ -48,7 +45,7 @@ fn multiply_in(product: &Product, kind: Kind) {
         Kind::Complex16 => run_wide::<Complex<Quad>>,
         _ => accumulate::<Truth>,
     };
-    run(product);
+    run(product, conjugates);
 }
 
 /// A type with a multiply-add.
@@ -175,15 +172,16 @@ wide_sums! {
     Complex<Quad> => Quad::add_complex_products,
 }
 
-fn run<T: Term>(product: &Product) {
+fn run<T: Term>(product: &Product, conjugates: [bool; 2]) {
     let Product { c, a, b } = product;
     let same_type = [c, a, b]
         .iter()
         .all(|matrix| matrix.kind.signed() == T::KIND);
-    if same_type && a.has_dense_columns() && c.has_dense_columns() && c.rows > 1 {
+    let is_dense = a.has_dense_columns() && c.has_dense_columns() && c.rows > 1;
+    if same_type && is_dense && conjugates == [false; 2] {
         distribute::<T>(product);
     } else {
-        accumulate::<T>(product);
+        accumulate::<T>(product, conjugates);
     }
 }
 
@@ -209,10 +207,10 @@ fn distribute<T: Term>(Product { c, a, b }: &Product) {
     }
 }
 
-fn run_wide<T: Sum>(product: &Product) {
+fn run_wide<T: Sum>(product: &Product, conjugates: [bool; 2]) {
     let Product { c, a, b } = product;
-    if a.kind != T::KIND || b.kind != T::KIND {
-        accumulate::<T>(product);
+    if a.kind != T::KIND || b.kind != T::KIND || conjugates != [false; 2] {
+        accumulate::<T>(product, conjugates);
     } else if c.rows < 4 && c.cols >= 4 {
         sweep::<T>(&product.transposed());
     } else {
@@ -267,18 +265,18 @@ fn add_block<T: Sum>(c: &Matrix, a: &Matrix, b: &Matrix, first: bool) {
 }
 
 /// Any layout and any kinds, a tile of the result at a time.
-fn accumulate<T: Sum>(Product { c, a, b }: &Product) {
+fn accumulate<T: Sum>(Product { c, a, b }: &Product, conjugates: [bool; 2]) {
     let mut buffers = [[MaybeUninit::<T>::uninit(); TILE * TILE_DEPTH]; 2];
     let [a_buffer, b_buffer] = &mut buffers;
     let mut sums = [MaybeUninit::<T>::uninit(); TILE * TILE];
     let converts = |matrix: &Matrix| matrix.kind.signed() != T::KIND;
-    let depth = if converts(a) || converts(b) {
+    let depth = if converts(a) || converts(b) || conjugates != [false; 2] {
         TILE_DEPTH
     } else {
         a.cols
     };
-    let as_sum_type = |block: Matrix, buffer: &mut [MaybeUninit<T>]| {
-        if !converts(&block) {
+    let as_sum_type = |block: Matrix, conjugates: bool, buffer: &mut [MaybeUninit<T>]| {
+        if !converts(&block) && !conjugates {
             return block;
         }
         assert!(block.rows * block.cols <= buffer.len());
@@ -286,6 +284,9 @@ fn accumulate<T: Sum>(Product { c, a, b }: &Product) {
         let converted =
             unsafe { Matrix::dense(buffer.as_mut_ptr().cast(), T::KIND, block.rows, block.cols) };
         copy(&block, &converted);
+        if conjugates {
+            conjugate(&converted);
+        }
         converted
     };
     for cols in chunks(c.cols, TILE) {
@@ -296,8 +297,16 @@ fn accumulate<T: Sum>(Product { c, a, b }: &Product) {
                 unsafe { Matrix::dense(sums.as_mut_ptr().cast(), T::KIND, rows.len(), cols.len()) };
             let tile = if converts(c) { spare } else { result };
             for inner in chunks(a.cols, depth) {
-                let x = as_sum_type(a.block(rows.clone(), inner.clone()), a_buffer);
-                let y = as_sum_type(b.block(inner.clone(), cols.clone()), b_buffer);
+                let x = as_sum_type(
+                    a.block(rows.clone(), inner.clone()),
+                    conjugates[0],
+                    a_buffer,
+                );
+                let y = as_sum_type(
+                    b.block(inner.clone(), cols.clone()),
+                    conjugates[1],
+                    b_buffer,
+                );
                 add_block::<T>(&tile, &x, &y, inner.start == 0);
             }
             if converts(c) {

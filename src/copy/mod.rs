@@ -4,7 +4,8 @@ mod packer;
 
 pub use packer::{try_pack, try_pack_panels};
 
-use crate::element::converter;
+use crate::element::{converter, sign_bit};
+use crate::host::temporary::Temporary;
 use crate::view::{Matrix, chunks};
 use fmatmul_kernels::pack::Packer;
 use fmatmul_kernels::simd::{Baseline, Word};
@@ -20,12 +21,8 @@ const MEMCPY_FROM: usize = 256;
 pub fn copy(from: &Matrix, to: &Matrix) {
     assert!((from.rows, from.cols) == (to.rows, to.cols));
     // The inner loops run down columns, so make those the short-stride direction of the target.
-    let by_rows = to.rows == 1 || (to.cols > 1 && to.col_stride.abs() < to.row_stride.abs());
-    let (from, to) = &if by_rows {
-        (from.transposed(), to.transposed())
-    } else {
-        (*from, *to)
-    };
+    let by_rows = to.prefers_rows();
+    let (from, to) = &(from.transposed_if(by_rows), to.transposed_if(by_rows));
     if from.kind.signed() != to.kind.signed() {
         return convert(from, to);
     }
@@ -41,17 +38,27 @@ pub fn copy(from: &Matrix, to: &Matrix) {
 
 /// Sets every element to zero, or false.
 pub fn clear(to: &Matrix) {
-    static ZERO: [u8; 32] = [0; 32];
-    let ptr = ZERO.as_ptr().cast_mut();
-    copy(
-        &Matrix {
-            ptr,
-            row_stride: 0,
-            col_stride: 0,
-            ..*to
-        },
-        to,
-    );
+    copy(&Matrix::zeros_like(to), to);
+}
+
+/// Negates the imaginary parts of a complex result or buffer. It raises no IEEE flag.
+pub fn conjugate(matrix: &Matrix) {
+    let [_, imaginary] = matrix.transposed_if(matrix.prefers_rows()).parts();
+    let byte = sign_bit(matrix.kind) / 8;
+    for col in 0..imaginary.cols {
+        for row in 0..imaginary.rows {
+            // SAFETY: a byte of one element.
+            unsafe { *imaginary.at(row, col).add(byte) ^= 0x80 };
+        }
+    }
+}
+
+/// A dense matrix of this shape and kind, with any contents, that lasts as long as its memory.
+pub fn dense_like(matrix: &Matrix) -> Option<(Temporary, Matrix)> {
+    let memory = Temporary::new(matrix.bytes()?)?;
+    // SAFETY: the memory holds every element.
+    let dense = unsafe { Matrix::dense(memory.as_ptr(), matrix.kind, matrix.rows, matrix.cols) };
+    Some((memory, dense))
 }
 
 fn convert(from: &Matrix, to: &Matrix) {

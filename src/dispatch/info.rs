@@ -1,7 +1,7 @@
 //! What `fmatmul info` and `FMATMUL_VERBOSE` say.
 
+use super::route::Route;
 use crate::backend::{blas, device};
-use crate::dispatch::route::Route;
 use crate::host::once::Once;
 use crate::host::report::note;
 use crate::host::{budget, settings::Settings};

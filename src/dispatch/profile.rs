@@ -1,5 +1,6 @@
 //! `FMATMUL_PROFILE`: time by call site, in a table of fixed size that threads fill without waiting.
 
+use super::site::Site;
 use crate::element::Kind;
 use crate::host::float_env::shielded;
 use crate::host::linker::at_unload;
@@ -8,7 +9,7 @@ use crate::host::report::{note, warn};
 use crate::host::settings::{Profile, Settings};
 use crate::view::Product;
 use serde_json::json;
-use std::ffi::{CStr, OsStr, c_char};
+use std::ffi::OsStr;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Mutex;
@@ -21,31 +22,6 @@ const ENTRIES: usize = 4096;
 const PROBES: usize = 64;
 /// Longer file names lose their beginning.
 const FILE_BYTES: usize = 1024;
-
-/// Where a product was called from.
-#[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub file: File<'a>,
-    pub line: i64,
-}
-
-#[derive(Clone, Copy)]
-pub enum File<'a> {
-    Rust(&'a str),
-    /// The first byte of a C string, which is measured only if someone needs it.
-    C(Option<&'a c_char>),
-}
-
-impl Site<'_> {
-    fn file(&self) -> &[u8] {
-        match self.file {
-            File::Rust(name) => name.as_bytes(),
-            // SAFETY: as `File::C` promises.
-            File::C(Some(first)) => unsafe { CStr::from_ptr(first) }.to_bytes(),
-            File::C(None) => b"(unknown)",
-        }
-    }
-}
 
 struct Label {
     file: Vec<u8>,

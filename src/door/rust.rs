@@ -1,8 +1,6 @@
-//! The front door for Rust: safe strided views, and their product.
+//! The door for Rust: safe strided views, and their product.
 
-use crate::backend::native::small;
-use crate::dispatch::profile::{File, Site};
-use crate::dispatch::{self, Request};
+use crate::dispatch::{self, File, Request, Shortcuts, Site};
 use crate::element::Element;
 use crate::host::pages::advise_if_fresh;
 use crate::view::{Matrix, Product};
@@ -270,18 +268,14 @@ fn conform<C: Element, A: Element, B: Element>(
 
 #[track_caller]
 fn run(product: Product) {
-    let uniform = product.a.kind == product.b.kind && small::is_small(product.shape());
-    if uniform && let Some(kernels) = dispatch::shortcut(product.c.kind) {
-        return small::multiply(kernels, &product);
+    let update = product.into();
+    if Shortcuts::of_process().is_some_and(|shortcuts| shortcuts.try_update(&update).is_some()) {
+        return;
     }
     let caller = Location::caller();
     let site = Site {
         file: File::Rust(caller.file()),
         line: caller.line().into(),
     };
-    dispatch::execute(&Request {
-        product,
-        site,
-        sum_in_double: false,
-    });
+    dispatch::execute(&Request::new(update, site));
 }

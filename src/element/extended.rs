@@ -11,7 +11,7 @@ use super::quad::{Quad, soft};
 use std::fmt;
 use std::ops::Sub;
 
-type Emulation = soft::Arithmetic<{ Extended::PRECISION }>;
+type Emulation = soft::SoftFloat<{ Extended::PRECISION }>;
 
 /// An x87 80-bit number in 16 bytes: Fortran's `real(10)`.
 ///

@@ -11,6 +11,15 @@ pub use quad::Quad;
 
 use num_complex::Complex;
 
+/// Which bit holds the sign of a real number, or of each part of a complex one.
+#[inline(always)]
+pub fn sign_bit(kind: Kind) -> usize {
+    match kind.part() {
+        Kind::Real10 => 79,
+        part => 8 * part.size() - 1,
+    }
+}
+
 /// A type that [`matmul`](crate::matmul) can multiply.
 ///
 /// | Rust | Fortran |

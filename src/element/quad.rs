@@ -9,7 +9,7 @@ use soft::{BIAS, FRACTION_BITS, INFINITY, SIGN};
 use std::fmt;
 use std::ops::{Add, Mul, Sub};
 
-type Arithmetic = soft::Arithmetic<{ Quad::PRECISION }>;
+type SoftQuad = soft::SoftFloat<{ Quad::PRECISION }>;
 
 /// An IEEE binary128 number: Fortran's `real(16)`.
 ///
@@ -37,7 +37,7 @@ impl Quad {
     /// Rounds an integer.
     #[inline]
     pub fn from_i128(value: i128) -> Self {
-        Self(Arithmetic::run(|own| {
+        Self(SoftQuad::run(|own| {
             own.scaled(value < 0, value.unsigned_abs(), 0)
         }))
     }
@@ -57,7 +57,7 @@ impl Quad {
         // SAFETY: the caller's promise.
         let mut pairs = unsafe { pairs(x, x_stride, y, y_stride, len) };
         let mut sum = sum.0;
-        Arithmetic::run(|own| {
+        SoftQuad::run(|own| {
             while let Some((x, y)) = add_usual_products::<Term>(own, &mut sum, &mut pairs) {
                 sum = own.add_product(sum, x, y);
             }
@@ -80,7 +80,7 @@ impl Quad {
         // SAFETY: the caller's promise.
         let mut pairs = unsafe { pairs(x, x_stride, y, y_stride, len) };
         let mut sum = Complex::new(sum.re.0, sum.im.0);
-        Arithmetic::run(|own| {
+        SoftQuad::run(|own| {
             while let Some((x, y)) = add_usual_products::<Complex<Term>>(own, &mut sum, &mut pairs)
             {
                 sum = own.add_complex_product(sum, x, y);
@@ -134,7 +134,7 @@ impl Add for Quad {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self(Arithmetic::run(|own| own.add(self.0, other.0)))
+        Self(SoftQuad::run(|own| own.add(self.0, other.0)))
     }
 }
 
@@ -142,7 +142,7 @@ impl Sub for Quad {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self(Arithmetic::run(|own| own.add(self.0, other.0 ^ SIGN)))
+        Self(SoftQuad::run(|own| own.add(self.0, other.0 ^ SIGN)))
     }
 }
 
@@ -150,7 +150,7 @@ impl Mul for Quad {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
-        Self(Arithmetic::run(|own| own.multiply(self.0, other.0)))
+        Self(SoftQuad::run(|own| own.multiply(self.0, other.0)))
     }
 }
 

@@ -12,3 +12,4 @@ pub mod process;
 pub mod report;
 pub mod scratch;
 pub mod settings;
+pub mod temporary;

@@ -2,6 +2,7 @@
 
 use super::once::Once;
 use super::report::warn;
+use crate::tuning::{Cpu, CpuFamily, Tuning};
 use fmatmul_kernels::simd::Isa;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -63,6 +64,7 @@ pub struct Settings {
     pub gpu_memory: Option<usize>,
     pub gpu_pinned: Option<usize>,
     pub isa: Isa,
+    pub tuning: &'static Tuning,
 }
 
 impl Default for Settings {
@@ -77,6 +79,7 @@ impl Default for Settings {
             gpu_memory: None,
             gpu_pinned: None,
             isa: Isa::best(),
+            tuning: CpuFamily::of_this_machine().tuning(),
         }
     }
 }
@@ -86,6 +89,14 @@ impl Settings {
     pub fn of_process() -> &'static Self {
         static SETTINGS: Once<Settings> = Once::new();
         SETTINGS.get_or_init(Self::from_environment)
+    }
+
+    #[inline]
+    pub fn cpu(&self) -> Cpu {
+        Cpu {
+            isa: self.isa,
+            tuning: self.tuning,
+        }
     }
 
     fn from_environment() -> Self {

@@ -85,7 +85,7 @@ fn each_product_has_its_route() {
         ([Real4, Real8], LARGE, 1, [Route::Packed; 3]),
         ([Integer4; 2], LARGE, 1, [Route::Packed; 3]),
         ([Real2; 2], LARGE, 1, [Route::Packed; 3]),
-        ([Real16; 2], [2, 2, 2], 1, [Route::Loops; 3]),
+        ([Real16; 2], [2, 2, 2], 1, [Route::Direct; 3]),
     ] {
         let choice = |backend, blas| first_choice(backend, blas, kinds, shape, row_step);
         let backends = [Backend::Auto, Backend::Blas, Backend::Native];

@@ -100,7 +100,7 @@ impl Trial {
             .map(|descriptor| std::ptr::from_mut(descriptor).cast());
         // SAFETY: the descriptors describe the three arrays.
         let call = unsafe { Call::new(pointers, c"trial.f90".as_ptr(), 1, Form(self.form)) };
-        let route = call.run(|request| execute_with(request, settings));
+        let route = call.run(|request| execute_with(request, settings).route);
 
         if allocates {
             let given = &descriptors[0];

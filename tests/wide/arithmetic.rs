@@ -2,7 +2,7 @@
 
 use crate::seeded;
 use crate::stored::{Layout, Stored, layouts};
-use fmatmul::internals::{Kind, Product, loops, sliced};
+use fmatmul::internals::{Isa, Kind, Product, loops, sliced};
 use fmatmul::{Extended, Quad};
 use proptest::prelude::*;
 use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd, ieee};
@@ -228,7 +228,7 @@ fn check_matrix_product<T: Wide>(
         }
     }
     let product = Product::new(c.view(), a.view(), b.view());
-    sliced::multiply_directly(&product, 3);
+    sliced::multiply_directly(&product, Isa::best().into(), 3);
     let parts = |matrix: &Stored, index| {
         let mut parts = matrix.element(index).as_chunks().0.iter();
         [(); 2].map(|()| T::FROM_BITS(parts.next().map_or(0, |&bytes| u128::from_le_bytes(bytes))))

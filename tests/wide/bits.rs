@@ -49,11 +49,14 @@ fn check(mut a: Stored, mut b: Stored, layout: Layout) {
         .collect();
     for (isa, threads) in Isa::available().zip([3, 1].into_iter().cycle()) {
         let mut c = blank.clone();
-        assert!(bits::multiply(
-            &Product::new(c.view(), a.view(), b.view()),
-            isa,
-            threads
-        ));
+        assert!(
+            bits::multiply(
+                &Product::new(c.view(), a.view(), b.view()),
+                isa.into(),
+                threads
+            )
+            .is_done()
+        );
         for (index, &expected) in c.indices().zip(&expected) {
             assert_eq!(
                 c.element(index),

@@ -165,9 +165,10 @@ impl Case {
         const TERMS_JUDGED: usize = 200_000;
         let nearest = Round::NearestTiesToEven;
         let (direct, (), direct_status) = self.run(nearest, loops::multiply);
-        let (c, sliced, status) = self.run(nearest, |product| sliced::multiply(product, isa, 1));
+        let (c, sliced, status) =
+            self.run(nearest, |product| sliced::multiply(product, isa.into(), 1));
         let (threaded, _, threaded_status) =
-            self.run(nearest, |product| sliced::multiply(product, isa, 3));
+            self.run(nearest, |product| sliced::multiply(product, isa.into(), 3));
         assert_eq!(
             (threaded_status, status - Status::INEXACT),
             (status, direct_status - Status::INEXACT)
@@ -367,7 +368,7 @@ fn the_identity_changes_nothing() {
         let outcome = case.check();
         assert!(outcome.sliced > 0 && outcome.direct > 0, "{outcome:?}");
         let (c, ..) = case.run(Round::NearestTiesToEven, |product| {
-            sliced::multiply(product, Isa::best(), 1)
+            sliced::multiply(product, Isa::best().into(), 1)
         });
         assert!(
             c.indices()
@@ -526,7 +527,7 @@ fn directed_rounding_goes_to_the_direct_kernel_on_every_thread() {
         let mut case = Case::new(kind, SHAPE, ordinary, ordinary);
         let (direct, ..) = case.run(Round::TowardPositive, loops::multiply);
         let (c, sliced, _) = case.run(Round::TowardPositive, |product| {
-            sliced::multiply(product, Isa::best(), 3)
+            sliced::multiply(product, Isa::best().into(), 3)
         });
         assert!(
             sliced == 0
@@ -568,8 +569,8 @@ fn the_route_tells_whether_anything_was_sliced() {
     };
     for kind in KINDS {
         assert_eq!(route(kind, SHAPE, |_| 0), Route::Sliced);
-        assert_eq!(route(kind, SHAPE, |inner| 20 * inner as i32), Route::Loops);
-        assert_eq!(route(kind, [1, 300, 1], |_| 0), Route::Loops);
-        assert_eq!(route(kind, [3; 3], |_| 0), Route::Loops);
+        assert_eq!(route(kind, SHAPE, |inner| 20 * inner as i32), Route::Direct);
+        assert_eq!(route(kind, [1, 300, 1], |_| 0), Route::Direct);
+        assert_eq!(route(kind, [3; 3], |_| 0), Route::Direct);
     }
 }

@@ -165,6 +165,25 @@ pub trait Register: Word {
     unsafe fn mul_widening(self, other: Self) -> Self;
 }
 
+/// Some types need two registers for a sum or a factor. The others leave the second unused, and
+/// the compiler drops it.
+pub type Pair<R> = [R; 2];
+
+/// `pattern` in each 16 bytes.
+#[inline(always)]
+pub unsafe fn repeated<R: Register>(pattern: u128) -> R {
+    // SAFETY: no register is wider than the array.
+    unsafe { R::load([pattern; 4].as_ptr().cast(), R::BYTES) }
+}
+
+/// `pattern` in each even lane of `size` bytes, and zero in the odd ones.
+#[inline(always)]
+pub unsafe fn in_even_lanes<R: Register>(pattern: u64, size: usize) -> R {
+    let lane = u128::from(pattern) & (u128::MAX >> (128 - 8 * size));
+    // SAFETY: the caller's promise.
+    unsafe { repeated(lane * (u128::MAX / (u128::MAX >> (128 - 16 * size)))) }
+}
+
 /// Reads each lane of `size` bytes from a place of its own, `stride` bytes after the last.
 ///
 /// # Safety

@@ -1,13 +1,14 @@
 //! A matrix times a vector, as a sum of scaled columns. The factors stay in registers, and the
 //! result in cache.
 
-use super::{Run, lines};
-use crate::arithmetic::{Lanewise, Pair};
-use crate::simd::{Kernel, Register};
+use super::run::{Run, lines};
+use crate::arithmetic::Lanewise;
+use crate::epilogue::{Epilogue, Numbers};
+use crate::simd::{Kernel, Pair, Register};
 use std::marker::PhantomData;
 
 /// Each tile of the run adds `DEPTH` dense columns of `a` to the one column of `c`, which fills at
-/// least a register.
+/// least a register. The epilogue is [plain](Epilogue::is_plain).
 pub struct Columns<M, R, const DEPTH: usize>(PhantomData<(M, R)>);
 
 impl<M: Lanewise<R>, R: Register, const DEPTH: usize> Columns<M, R, DEPTH> {
@@ -15,7 +16,7 @@ impl<M: Lanewise<R>, R: Register, const DEPTH: usize> Columns<M, R, DEPTH> {
     #[inline(always)]
     unsafe fn sum<const ACCUMULATE: bool>(
         columns: &[*mut u8; DEPTH],
-        factors: &[Pair<R>; DEPTH],
+        (factors, signs): &([Pair<R>; DEPTH], R),
         at: usize,
         old: *const u8,
     ) -> R {
@@ -26,9 +27,9 @@ impl<M: Lanewise<R>, R: Register, const DEPTH: usize> Columns<M, R, DEPTH> {
                 sum[part] = M::step(sum[part], a, factors[l][part], part);
             }
         }
-        let sum = M::finish(sum)[0];
+        let sum = M::finish(sum, *signs)[0];
         if ACCUMULATE {
-            M::add(sum, R::load(old, R::BYTES))
+            M::Result::add(sum, R::load(old, R::BYTES))
         } else {
             sum
         }
@@ -50,6 +51,7 @@ impl<M: Lanewise<R>, R: Register, const DEPTH: usize> Columns<M, R, DEPTH> {
                 factors[l][part] = M::factor(b.offset(l as isize * run.b.row), part);
             }
         }
+        let factors = (factors, M::signs(&*run.epilogue));
         edges[0] = Self::sum::<ACCUMULATE>(&columns, &factors, 0, (&raw const edges[0]).cast());
         while at < last {
             Self::sum::<ACCUMULATE>(&columns, &factors, at, c.add(at)).store(c.add(at), R::BYTES);
@@ -72,7 +74,7 @@ impl<M: Lanewise<R>, R: Register, const DEPTH: usize> Kernel for Columns<M, R, D
         let inside = (R::BYTES - if may_align { skew } else { 0 }, last);
         let (mut tile, mut tiles) = ([run.a.ptr, run.b.ptr, c], run.tiles);
         let mut edges = [R::zero(); 2];
-        if run.accumulate {
+        if (*run.epilogue).has(Epilogue::ADD) {
             edges = [R::load(c, R::BYTES), R::load(c.add(last), R::BYTES)];
         } else {
             Self::tile::<false>(run, tile, inside, &mut edges);

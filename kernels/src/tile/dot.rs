@@ -1,8 +1,9 @@
 //! A tile of the result, as dot products with registers along the inner index.
 
-use super::{Run, in_order, lines};
-use crate::arithmetic::{Lanewise, Pair};
-use crate::simd::{Kernel, Register, prefetch};
+use super::run::{Run, in_order, lines};
+use crate::arithmetic::Lanewise;
+use crate::epilogue::{Epilogue, Numbers, Places};
+use crate::simd::{Kernel, Pair, Register, prefetch};
 use std::marker::PhantomData;
 
 /// `HEIGHT` dense rows of `a` times `WIDTH` dense columns of `b`, with registers along the inner
@@ -54,25 +55,33 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
     }
 
     #[inline(always)]
-    unsafe fn write<const ACCUMULATE: bool>(
-        run: &Run,
-        sums: &[[Pair<R>; HEIGHT]; WIDTH],
-        c: *mut u8,
-    ) {
-        let size = M::SIZES[2];
-        for j in 0..WIDTH {
-            let mut place = c.offset(j as isize * run.c.col);
-            for i in 0..HEIGHT {
+    unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
+        let (epilogue, size) = (&*run.epilogue, M::SIZES[2]);
+        let mut places = Places {
+            corner: c,
+            rows: [0; HEIGHT],
+            col: run.c.col,
+            registers: 1,
+            bytes: size,
+        };
+        let signs = M::signs(epilogue);
+        for i in 0..HEIGHT {
+            places.rows[i] = i as isize * run.c.row;
+            for j in 0..WIDTH {
                 // Pairwise, so that every lane ends with the total.
-                let mut total = M::finish_lanes(sums[j][i]);
+                let mut total = M::finish_lanes(sums[j][i], signs);
                 for level in 1..=(R::BYTES / size).ilog2() {
-                    total = M::add(total, total.swap(R::BYTES >> level));
+                    total = M::Result::add(total, total.swap(R::BYTES >> level));
                 }
-                if ACCUMULATE {
-                    total = M::add(total, R::load(place, size));
-                }
-                total.opaque().store(place, size);
-                place = place.wrapping_offset(run.c.row);
+                sums[j][i][0] = total;
+            }
+        }
+        if epilogue.has(!Epilogue::CONJUGATE_B) {
+            M::Result::apply(epilogue, &mut sums, &places.in_addend(epilogue));
+        }
+        for j in 0..WIDTH {
+            for i in 0..HEIGHT {
+                sums[j][i][0].opaque().store(places.at(i, j, 0), size);
             }
         }
     }
@@ -116,11 +125,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
                 );
                 Self::step(&mut sums, &lines, bytes - R::BYTES, Some(keep));
             }
-            if run.accumulate {
-                Self::write::<true>(run, &sums, c);
-            } else {
-                Self::write::<false>(run, &sums, c);
-            }
+            Self::write(run, sums, c);
             tile = run.after(tile);
         }
     }

@@ -8,75 +8,15 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
 mod columns;
+mod combine;
 mod dot;
 mod outer;
 mod rows;
+mod run;
 
 pub use columns::Columns;
+pub use combine::Combine;
 pub use dot::Dot;
 pub use outer::{DENSE, GATHERED, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes};
 pub use rows::Rows;
-
-use crate::simd::Word;
-
-/// An operand of a [`Run`]. All distances are in bytes.
-#[derive(Clone, Copy)]
-pub struct Cursor {
-    pub ptr: *mut u8,
-    pub row: isize,
-    pub col: isize,
-    /// From one tile of the run to the next.
-    pub next: isize,
-}
-
-/// A line of equal tiles: down or across the result, or for [`Columns`], along the inner index.
-/// No extent is zero.
-pub struct Run {
-    pub a: Cursor,
-    pub b: Cursor,
-    pub c: Cursor,
-    /// In each tile.
-    pub rows: usize,
-    pub depth: usize,
-    pub tiles: usize,
-    /// Add to the result, instead of overwriting it.
-    pub accumulate: bool,
-    /// `a` is in far memory, so ask early: outer tiles for [`PREFETCH_BYTES`] further down, and dot
-    /// tiles, which must then run across, for the next strip.
-    pub prefetch: bool,
-}
-
-impl Run {
-    #[inline(always)]
-    fn after(&self, [a, b, c]: [*mut u8; 3]) -> [*mut u8; 3] {
-        [
-            a.wrapping_offset(self.a.next),
-            b.wrapping_offset(self.b.next),
-            c.wrapping_offset(self.c.next),
-        ]
-    }
-}
-
-/// With 16 registers a tile of many `sums` has none to spare, and the compiler, loading factors early,
-/// would spill one: a loss of a third. This pins the source's order. Smaller tiles it would slow with moves.
-#[inline(always)]
-unsafe fn in_order<R: Word>(sum: R, sums: usize) -> R {
-    if R::COUNT == 16 && sums > 8 {
-        sum.opaque()
-    } else {
-        sum
-    }
-}
-
-/// The starts of `N` lines, hidden from the compiler so that it steps one index along them all,
-/// not a pointer along each.
-#[inline(always)]
-unsafe fn lines<const N: usize>(first: *mut u8, stride: isize) -> [*mut u8; N] {
-    let mut lines = [first; N];
-    for i in 0..N {
-        let mut address = first.offset(i as isize * stride).addr();
-        std::arch::asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags));
-        lines[i] = first.with_addr(address);
-    }
-    lines
-}
+pub use run::{Cursor, Run};

@@ -1,8 +1,9 @@
 //! A tile of the result, summed in registers from outer products.
 
-use super::{Run, in_order};
-use crate::arithmetic::{Arithmetic, Pair};
-use crate::simd::{Kernel, Word, gathered, prefetch};
+use super::run::{Run, in_order};
+use crate::arithmetic::Arithmetic;
+use crate::epilogue::{Epilogue, Numbers, Places};
+use crate::simd::{Kernel, Pair, Word, gathered, prefetch};
 use std::marker::PhantomData;
 
 /// What a register holds of `a`: one element, at any strides.
@@ -117,33 +118,36 @@ impl<
     }
 
     #[inline(always)]
-    unsafe fn write<const ACCUMULATE: bool>(
-        run: &Run,
-        sums: &[[Pair<R>; HEIGHT]; WIDTH],
-        mut c: *mut u8,
-    ) {
-        let (registers, bytes) = Self::OUTPUT;
-        for j in 0..WIDTH {
-            let mut column = sums[j];
-            // Every load comes before any store, since the last two registers may overlap.
-            for i in 0..HEIGHT {
-                column[i] = M::finish(column[i]);
-                for r in 0..if ACCUMULATE { registers } else { 0 } {
-                    let old = R::load(c.offset(Self::offsets(run, i).1).add(r * bytes), bytes);
-                    column[i][r] = M::add(column[i][r], old);
-                }
+    unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
+        let (epilogue, (registers, bytes)) = (&*run.epilogue, Self::OUTPUT);
+        let mut places = Places {
+            corner: c,
+            rows: [0; HEIGHT],
+            col: run.c.col,
+            registers,
+            bytes,
+        };
+        let signs = M::signs(epilogue);
+        for i in 0..HEIGHT {
+            places.rows[i] = Self::offsets(run, i).1;
+            for j in 0..WIDTH {
+                sums[j][i] = M::finish(sums[j][i], signs);
             }
+        }
+        if epilogue.has(!Epilogue::CONJUGATE_B) {
+            M::Result::apply(epilogue, &mut sums, &places.in_addend(epilogue));
+        }
+        for j in 0..WIDTH {
             for i in 0..HEIGHT {
                 for r in 0..registers {
                     let value = if LAYOUT == SINGLE || LAYOUT == TWO {
-                        column[i][r].opaque()
+                        sums[j][i][r].opaque()
                     } else {
-                        column[i][r]
+                        sums[j][i][r]
                     };
-                    value.store(c.offset(Self::offsets(run, i).1).add(r * bytes), bytes);
+                    value.store(places.at(i, j, r), bytes);
                 }
             }
-            c = c.wrapping_offset(run.c.col);
         }
     }
 }
@@ -178,7 +182,7 @@ impl<
                 for j in 0..WIDTH {
                     for i in 0..HEIGHT {
                         for chain in 0..CHAINS {
-                            sums[j][i][0] = M::add(sums[j][i][0], chains[chain][j][i][0]);
+                            sums[j][i][0] = M::Result::add(sums[j][i][0], chains[chain][j][i][0]);
                         }
                     }
                 }
@@ -223,11 +227,7 @@ impl<
                     Self::step(run, &mut sums, &mut a, &mut b);
                 }
             }
-            if run.accumulate {
-                Self::write::<true>(run, &sums, c);
-            } else {
-                Self::write::<false>(run, &sums, c);
-            }
+            Self::write(run, sums, c);
             tile = run.after(tile);
         }
     }

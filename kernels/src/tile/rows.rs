@@ -1,12 +1,13 @@
 //! Many short rows times a vector. The rows are transposed in registers, so no lanes need adding up.
 
-use super::Run;
+use super::run::Run;
 use crate::arithmetic::Arithmetic;
 use crate::simd::{Kernel, Register, transposed_patch};
 use std::marker::PhantomData;
 
 /// All the run's rows of real numbers, each dense and `DEPTH` long, into one dense column. Rows
-/// shorter than 16 bytes must lie back to back, and be at least half that.
+/// shorter than 16 bytes must lie back to back, and be at least half that. It takes no epilogue: its
+/// last register writes some elements again.
 pub struct Rows<M, R, const DEPTH: usize>(PhantomData<(M, R)>);
 
 impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Kernel for Rows<M, R, DEPTH> {

@@ -5,12 +5,14 @@
 
 mod packing;
 
+use super::Outcome;
+use super::reserve::Reserve;
 use crate::host::pool;
 use crate::host::scratch::Scratch;
+use crate::tuning::{Cpu, Tuning};
 use crate::view::{Matrix, Product};
 use fmatmul_kernels::simd::Isa;
 use packing::{WORD, low_bits, pack, pack_column, prefers_rows, unpack_column};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The words in a column of a tile: eight AVX2 registers.
 const TALL: usize = 32;
@@ -20,56 +22,86 @@ const TILE_COLS: usize = 2048;
 const FIRST_STRETCH: usize = 16;
 const LAST_STRETCH: usize = 256;
 const STRETCH_WORDS: usize = LAST_STRETCH / WORD;
-/// A thread pays for this many elements of the three matrices: about 50 µs on Zen 3.
-const ELEMENTS_PER_THREAD: usize = 1 << 18;
 
 /// How many threads a logical product can keep busy.
 #[inline]
-pub fn useful_threads(product: &Product) -> usize {
-    let (m, k, n) = product.shape();
-    ((m * k + k * n + m * n) / ELEMENTS_PER_THREAD).max(1)
+pub fn useful_threads(product: &Product, tuning: &Tuning) -> usize {
+    (product.elements() / tuning.logical_elements_per_thread).max(1)
 }
 
-/// Computes a logical product that is not empty. `false` if there was no memory to do it in.
-pub fn multiply(product: &Product, isa: Isa, threads: usize) -> bool {
+/// Computes a logical product that is not empty.
+pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> Outcome {
     let (m, k, n) = product.shape();
-    if m.max(k) <= WORD && m * k <= FIRST_STRETCH * FIRST_STRETCH * n {
+    if m.max(k) <= WORD && m * k <= n.saturating_mul(FIRST_STRETCH * FIRST_STRETCH) {
         isa.vectorize(
             #[inline(always)]
             || multiply_words(product),
         );
-        return true;
+        return Outcome::Done;
     }
-    // Reading across columns costs a transposition; writing across them costs more.
-    let across = |product: &Product| {
-        let elements = |matrix: &Matrix| {
-            usize::from(prefers_rows(matrix) || matrix.rows == 1) * matrix.rows * matrix.cols
-        };
-        elements(&product.a) + elements(&product.b) + 4 * elements(&product.c)
+    let Some(reserve) = Reserve::take() else {
+        return Outcome::NO_MEMORY;
     };
-    let transposed = product.transposed();
-    let product = if across(&transposed) < across(product) {
-        &transposed
-    } else {
-        product
-    };
-    let (m, _, n) = product.shape();
-
-    let threads = threads.min(useful_threads(product));
-    let down = m.div_ceil(TALL * WORD);
-    let cols = n.div_ceil(n.div_ceil(TILE_COLS).max(threads.div_ceil(down)));
-    let complete = AtomicBool::new(true);
-    pool::run(threads, down * n.div_ceil(cols), &|index| {
-        let (row, col) = (index % down * TALL * WORD, index / down * cols);
-        let tile = product.block(row..m.min(row + TALL * WORD), col..n.min(col + cols));
-        let done = match tile.c.rows.div_ceil(WORD) {
-            1 => multiply_tile::<1>(&tile, isa),
-            2..=8 => multiply_tile::<8>(&tile, isa),
-            _ => multiply_tile::<TALL>(&tile, isa),
+    let tiles = BitTiles::new(product, threads.min(useful_threads(product, tuning)));
+    pool::run(tiles.threads, tiles.count(), &|index| {
+        let tile = tiles.tile(index);
+        let multiply_tile = match tile.c.rows.div_ceil(WORD) {
+            1 => multiply_tile::<1>,
+            2..=8 => multiply_tile::<8>,
+            _ => multiply_tile::<TALL>,
         };
-        complete.fetch_and(done, Relaxed);
+        multiply_tile(&tile, isa, &reserve);
     });
-    complete.into_inner()
+    Outcome::Done
+}
+
+/// The product, the better way round, cut into tiles of the result.
+struct BitTiles {
+    product: Product,
+    threads: usize,
+    down: usize,
+    width: usize,
+}
+
+impl BitTiles {
+    fn new(product: &Product, threads: usize) -> Self {
+        // Reading across columns costs a transposition; writing across them costs more.
+        let across = |Product { c, a, b }: &Product| {
+            let elements = |matrix: &Matrix| match prefers_rows(matrix) || matrix.rows == 1 {
+                true => matrix.rows.saturating_mul(matrix.cols) as u128,
+                false => 0,
+            };
+            elements(a) + elements(b) + 4 * elements(c)
+        };
+        let transposed = product.transposed();
+        let product = if across(&transposed) < across(product) {
+            transposed
+        } else {
+            *product
+        };
+        let (m, _, n) = product.shape();
+        let down = m.div_ceil(TALL * WORD);
+        Self {
+            product,
+            threads,
+            down,
+            width: n.div_ceil(n.div_ceil(TILE_COLS).max(threads.div_ceil(down))),
+        }
+    }
+
+    fn count(&self) -> usize {
+        self.down * self.product.c.cols.div_ceil(self.width)
+    }
+
+    fn tile(&self, index: usize) -> Product {
+        let (m, _, n) = self.product.shape();
+        let (row, col) = (
+            index % self.down * TALL * WORD,
+            index / self.down * self.width,
+        );
+        self.product
+            .block(row..m.min(row + TALL * WORD), col..n.min(col + self.width))
+    }
 }
 
 /// A product whose columns each fit in a word.
@@ -97,18 +129,16 @@ struct Space<const WORDS: usize> {
     c: [[u64; WORDS]; TILE_COLS],
 }
 
-fn multiply_tile<const WORDS: usize>(tile: &Product, isa: Isa) -> bool {
-    let Some(scratch) = Scratch::take() else {
-        return false;
-    };
+fn multiply_tile<const WORDS: usize>(tile: &Product, isa: Isa, reserve: &Reserve) {
     const { assert!(size_of::<Space<WORDS>>() <= Scratch::BYTES) };
-    // SAFETY: the space fits the block, and holds only plain numbers.
-    let space: &mut Space<WORDS> = unsafe { &mut *scratch.as_ptr().cast() };
-    isa.vectorize(
-        #[inline(always)]
-        || space.multiply(tile),
-    );
-    true
+    reserve.lend(|memory| {
+        // SAFETY: the space fits the block, and holds only plain numbers.
+        let space: &mut Space<WORDS> = unsafe { &mut *memory.cast() };
+        isa.vectorize(
+            #[inline(always)]
+            || space.multiply(tile),
+        );
+    });
 }
 
 impl<const WORDS: usize> Space<WORDS> {
@@ -200,4 +230,32 @@ fn covers<const WORDS: usize>(set: &[u64; WORDS], subset: &[u64; WORDS]) -> bool
         missing |= needed & !word;
     }
     missing == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::element::Kind;
+    use crate::tuning::CpuFamily;
+
+    /// With zero strides, a Rust caller's operands can be of any size.
+    #[test]
+    fn tiles_cover_the_result_at_any_extent() {
+        let extents = [1, 65, 2049, 10_000_000];
+        let results = extents.into_iter().flat_map(|m| extents.map(|n| (m, n)));
+        for ((m, n), k) in results.flat_map(|shape| [1, 10_000_000, 1 << 62].map(|k| (shape, k))) {
+            // SAFETY: no element is read.
+            let matrix =
+                |shape| unsafe { Matrix::new(std::ptr::null_mut(), Kind::Logical1, shape, [0; 2]) };
+            let product = Product::new(matrix([m, n]), matrix([m, k]), matrix([k, n]));
+            let threads = useful_threads(&product, CpuFamily::Other.tuning()).min(7);
+            assert!(k < 1 << 62 || threads == 7);
+            let tiles = BitTiles::new(&product, threads);
+            let (first, last) = (tiles.tile(0).c, tiles.tile(tiles.count() - 1).c);
+            assert!(first.rows <= TALL * WORD && first.cols <= TILE_COLS);
+            let rows = (tiles.down - 1) * first.rows + last.rows;
+            let cols = (tiles.count() / tiles.down - 1) * first.cols + last.cols;
+            assert!([(m, n), (n, m)].contains(&(rows, cols)));
+        }
+    }
 }

@@ -1,12 +1,9 @@
 //! A block of `a`, packed in the order that the main tile reads it.
 
+use super::engine::Engine;
 use crate::copy::{copy, try_pack, try_pack_panels};
 use crate::view::{Matrix, chunks};
 use fmatmul_kernels::Kernels;
-
-/// Source columns read down together. With 64, packing at a leading dimension of 512 cost the
-/// product a tenth.
-const COLUMNS_AT_A_TIME: usize = 8;
 
 /// `count` panels of the main tile's height, back to back, and the rows left over.
 pub struct Panels {
@@ -34,7 +31,8 @@ pub fn pack(kernels: &Kernels, from: &Matrix, to: &Matrix) {
 impl Panels {
     /// # Safety
     /// `memory` must have room for `a` in the kernels' kind, with its rows rounded up to whole panels.
-    pub unsafe fn pack(kernels: &Kernels, a: &Matrix, memory: *mut u8) -> Self {
+    pub unsafe fn pack(engine: Engine, a: &Matrix, memory: *mut u8) -> Self {
+        let kernels = engine.kernels;
         let (kind, height, lanes) = (
             kernels.kinds[0],
             kernels.main_tile().0,
@@ -64,7 +62,7 @@ impl Panels {
         for cols in chunks(
             a.cols,
             if by_columns {
-                COLUMNS_AT_A_TIME
+                engine.tuning.packed_columns_at_a_time
             } else {
                 a.cols
             },
@@ -92,6 +90,17 @@ impl Panels {
             }
         }
         panels
+    }
+
+    /// Without the first `skipped` panels.
+    pub fn after(&self, skipped: usize) -> Self {
+        let mut first = self.first;
+        first.ptr = first.ptr.wrapping_offset(skipped as isize * self.bytes());
+        Self {
+            first,
+            count: self.count - skipped,
+            edge: self.edge,
+        }
     }
 
     /// From one panel to the next.

@@ -27,11 +27,6 @@ impl Progress {
         self.exhausted.load(Relaxed)
     }
 
-    /// Claims the whole block, unless another thread has begun, which then sees it through.
-    pub fn claim_all(&self) -> bool {
-        self.advance(0, usize::MAX)
-    }
-
     /// Waits for the earlier passes first. A thread that waited with a step in hand would hold up
     /// the others in turn: with more threads than CPUs, that cost 40%.
     fn claim(&self, step: usize, first_of_pass: usize) -> bool {
@@ -126,17 +121,5 @@ mod tests {
             |pass| ["begun", "ended"].map(|event| (0..STEPS).map(move |step| (pass, event, step)));
         assert!(log.into_iter().eq((0..PASSES).flat_map(events).flatten()));
         assert!(progress.is_exhausted());
-    }
-
-    #[test]
-    fn a_block_is_claimed_whole_only_before_its_first_step() {
-        let begun = Progress::new();
-        Walk::new(Some(&begun)).step(|| ());
-        assert!(!begun.claim_all());
-
-        let claimed = Progress::new();
-        assert!(claimed.claim_all());
-        assert!(!claimed.claim_all());
-        Walk::new(Some(&claimed)).step(|| panic!("a step of a block that was claimed"));
     }
 }

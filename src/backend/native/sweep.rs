@@ -1,70 +1,62 @@
 //! Covering a block of the result with tiles.
 //!
-//! Every function here takes a block that is not empty, whose matrices hold the kernels' kinds.
+//! Every function here is unsafe under one contract: its block is not empty, holds the engine's kinds,
+//! has the layout that the function names, and is part of the product that the epilogue is for.
 //! An element's bits do not depend on which tile of a family computes it.
 
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use super::engine::Engine;
 use super::panels::{Panels, whole_tiles};
+use super::stack::on_stack;
+use crate::copy::{conjugate, copy};
+use crate::update::combine;
 use crate::view::{Matrix, Product, chunks};
-use fmatmul_kernels::tile::{Cursor, Run};
-use fmatmul_kernels::{Family, Kernels, Tile};
+use fmatmul_kernels::tile::Run;
+use fmatmul_kernels::{Epilogue, Family, Tile};
 
 /// Columns finished at a time, while their part of `b` is in cache for the ragged rows.
 /// A multiple of every main tile's width.
 pub const COLUMN_GROUP: usize = 24;
-/// Columns of this many registers repay a narrow strip that aligns the rest: by up to 10%.
-const ALIGN_FROM_REGISTERS: usize = 32;
-
-/// Rows streamed against one vector. On Zen 3, six beat both four and eight by 5 to 10%.
-const STREAMED_ROWS: usize = 6;
-/// Below this depth one tall strip beats two: by 50% at 2, and 10% at 14. At 40 it loses 10%.
-const SHALLOW_BELOW: usize = 16;
-
-#[inline(always)]
-fn cursor(matrix: &Matrix) -> Cursor {
-    Cursor {
-        ptr: matrix.ptr,
-        row: matrix.row_stride,
-        col: matrix.col_stride,
-        next: 0,
-    }
-}
+/// For the sums of vector tiles that have no epilogue of their own. It stays in L1 beside the streams.
+const VECTOR_BUFFER_BYTES: usize = 8 << 10;
 
 /// Tiles of one `height`, across `cols` columns from the run's corner, which is left as it was.
 #[inline(always)]
-fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
+unsafe fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
     let width = family.width(height);
     let corner = (run.b.ptr, run.c.ptr);
     let mut rest = cols;
     if cols > width {
         (run.b.next, run.c.next) = (width as isize * run.b.col, width as isize * run.c.col);
         (run.tiles, rest) = (cols / width, cols % width);
-        // SAFETY: these whole tiles lie inside the block, whose layout suits the family.
-        unsafe { family.tile(height, width)(run) };
+        // These whole tiles lie inside the block, whose layout suits the family.
+        family.tile(height, width)(run);
         let done = (cols - rest) as isize;
         run.b.ptr = run.b.ptr.wrapping_offset(done * run.b.col);
         run.c.ptr = run.c.ptr.wrapping_offset(done * run.c.col);
         run.tiles = 1;
     }
     if rest > 0 {
-        // SAFETY: as above, for the last columns.
-        unsafe { family.tile(height, rest)(run) };
+        // As above, for the last columns.
+        family.tile(height, rest)(run);
     }
     (run.b.ptr, run.c.ptr) = corner;
 }
 
 /// The most units worth covering with a single strip.
 #[inline(always)]
-fn tallest(family: &Family, depth: usize, cols: usize) -> usize {
+fn tallest(engine: Engine, family: &Family, depth: usize, cols: usize) -> usize {
     match cols {
         1 => family.tall,
-        _ if depth < SHALLOW_BELOW => family.shallow,
+        _ if depth < engine.tuning.tall_strip_below_depth => family.shallow,
         _ => family.height,
     }
 }
 
 /// All the run's rows, in strips of units of `unit` rows.
 #[inline(never)]
-fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
+unsafe fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
     let most = if cols == 1 {
         family.tall
     } else {
@@ -90,25 +82,31 @@ fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
 
 /// One tile, at the block's corner.
 #[inline(always)]
-fn run_over(Product { c, a, b }: &Product, accumulate: bool) -> Run {
+fn run_over(Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
     Run {
-        a: cursor(a),
-        b: cursor(b),
-        c: cursor(c),
+        a: a.cursor(),
+        b: b.cursor(),
+        c: c.cursor(),
         rows: c.rows,
         depth: a.cols,
         tiles: 1,
-        accumulate,
+        epilogue,
         prefetch: false,
     }
 }
 
 /// All rows, in units of `unit`: a register, or one row.
 #[inline(always)]
-fn cover(family: &Family, unit: usize, block: &Product, accumulate: bool) {
+unsafe fn cover(
+    engine: Engine,
+    family: &Family,
+    unit: usize,
+    block: &Product,
+    epilogue: &Epilogue,
+) {
     let units = (block.c.rows + unit - 1) >> unit.trailing_zeros();
-    let run = &mut run_over(block, accumulate);
-    if units <= family.height || units <= tallest(family, run.depth, block.c.cols) {
+    let run = &mut run_over(block, epilogue);
+    if units <= family.height || units <= tallest(engine, family, run.depth, block.c.cols) {
         strip(family, units, run, block.c.cols);
     } else {
         strips(family, unit, run, block.c.cols);
@@ -117,38 +115,38 @@ fn cover(family: &Family, unit: usize, block: &Product, accumulate: bool) {
 
 /// Outer tiles, a strip at a time. `a` and `c` have dense columns.
 #[inline(always)]
-pub fn across(kernels: &Kernels, block: &Product, accumulate: bool) {
-    let family = kernels.outer_for(block.c.rows);
-    cover(family, family.lanes, block, accumulate);
+pub unsafe fn across(engine: Engine, block: &Product, epilogue: &Epilogue) {
+    let family = engine.outer_for(block.c.rows);
+    cover(engine, family, family.lanes, block, epilogue);
 }
 
 /// Outer tiles that gather `a` from any strides. `c` has dense columns.
 #[inline(always)]
-pub fn gathering(family: &Family, block: &Product) {
-    cover(family, family.lanes, block, false);
+pub unsafe fn gathering(engine: Engine, family: &Family, block: &Product, epilogue: &Epilogue) {
+    cover(engine, family, family.lanes, block, epilogue);
 }
 
 /// Outer tiles of single elements, for any strides.
 #[inline(always)]
-pub fn scattered(kernels: &Kernels, block: &Product, accumulate: bool) {
-    cover(kernels.single, 1, block, accumulate);
+pub unsafe fn scattered(engine: Engine, block: &Product, epilogue: &Epilogue) {
+    cover(engine, engine.single, 1, block, epilogue);
 }
 
 /// Dot tiles. `a` has dense rows and `b` dense columns.
 #[inline(always)]
-pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool) {
+pub unsafe fn dots(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     let (m, k, n) = block.shape();
-    let Some(family) = kernels.dot_for(k) else {
-        return scattered(kernels, block, accumulate);
+    let Some(family) = engine.dot_for(k) else {
+        return scattered(engine, block, epilogue);
     };
     // With one column, a tile of any height waits for its sums, so few rows take as few tiles as they can.
     let height = match m {
         _ if n > 1 => m.min(family.height),
         _ if m <= family.tall => m,
         _ if m <= 2 * family.tall => m.div_ceil(2),
-        _ => family.tall.min(STREAMED_ROWS),
+        _ => family.tall.min(engine.tuning.streamed_rows),
     };
-    let mut run = run_over(block, accumulate);
+    let mut run = run_over(block, epilogue);
     if n > family.width(height) {
         return strips(family, 1, &mut Run { prefetch, ..run }, n);
     }
@@ -157,8 +155,8 @@ pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool
     for cursor in [&mut run.a, &mut run.c] {
         (cursor.next, cursor.row) = (cursor.row, run.tiles as isize * cursor.row);
     }
-    // SAFETY: the tiles cover the first `tiles * height` rows.
-    unsafe { family.tile(height, n)(&run) };
+    // The tiles cover the first `tiles * height` rows.
+    family.tile(height, n)(&run);
     let done = run.tiles * height;
     if done < m {
         for cursor in [&mut run.a, &mut run.c] {
@@ -166,24 +164,72 @@ pub fn dots(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool
             cursor.ptr = cursor.ptr.wrapping_offset(done as isize * cursor.row);
         }
         run.tiles = 1;
-        // SAFETY: one tile, of the last rows. A lower tile is never narrower.
-        unsafe { family.tile(m - done, n)(&run) };
+        // One tile, of the last rows. A lower tile is never narrower.
+        family.tile(m - done, n)(&run);
     }
 }
 
 /// Many short rows times a vector, if [`super::choice::has_short_rows`].
 #[inline(always)]
-pub fn rows(kernels: &Kernels, block: &Product) {
-    // SAFETY: the tile is the whole block.
-    unsafe { kernels.rows[block.a.cols - 2](&run_over(block, false)) };
+pub unsafe fn rows(engine: Engine, block: &Product, epilogue: &Epilogue) {
+    if epilogue.steps != 0 {
+        return through_buffer(engine, *block, epilogue, rows);
+    }
+    engine.rows[block.a.cols - 2](&run_over(block, epilogue));
+}
+
+/// Runs a sweep of one column without the epilogue, and then applies that.
+#[inline(never)]
+unsafe fn through_buffer(
+    engine: Engine,
+    block: Product,
+    epilogue: &Epilogue,
+    sweep: unsafe fn(Engine, &Product, &Epilogue),
+) {
+    let (m, kind) = (block.c.rows, engine.kinds[2]);
+    // Equal pieces, so that the last one fills a register too.
+    let pieces = (m * kind.size()).div_ceil(VECTOR_BUFFER_BYTES);
+    on_stack::<VECTOR_BUFFER_BYTES>(|memory| {
+        let mut start = 0;
+        for left in (1..=pieces).rev() {
+            let end = if left == 1 {
+                m
+            } else {
+                start + (m - start) / left
+            };
+            let piece = block.block(start..end, 0..1);
+            let c = Matrix::dense(memory, kind, piece.c.rows, 1);
+            sweep(engine, &Product { c, ..piece }, &epilogue.for_buffer());
+            drain(engine, &c, &piece.c, epilogue);
+            start = end;
+        }
+    });
+}
+
+/// Takes `sums`, which were made with [`Epilogue::for_buffer`], through the rest of the epilogue to `c`.
+/// Only `c` may have another kind than the engine's, and then it is neither scaled nor added to.
+#[inline(always)]
+pub unsafe fn drain(engine: Engine, sums: &Matrix, c: &Matrix, epilogue: &Epilogue) {
+    if epilogue.has(!(Epilogue::CONJUGATE_B | Epilogue::CONJUGATE_SUMS)) {
+        let ptr = std::ptr::with_exposed_provenance_mut(
+            c.ptr
+                .expose_provenance()
+                .wrapping_add_signed(epilogue.addend_offset),
+        );
+        return combine(&engine, [sums, &Matrix { ptr, ..*c }, c], epilogue);
+    }
+    if epilogue.has(Epilogue::CONJUGATE_SUMS) {
+        conjugate(sums);
+    }
+    copy(sums, c);
 }
 
 /// A few rows times a long vector, in one tile. `a` and `c` have dense columns.
 #[inline(always)]
-pub fn chained(kernels: &Kernels, block: &Product, accumulate: bool) {
-    let family = kernels.outer_for(block.c.rows);
-    // SAFETY: the tile is the whole block.
-    unsafe { family.chained[family.registers(block.c.rows) - 1](&run_over(block, accumulate)) };
+pub unsafe fn chained(engine: Engine, block: &Product, epilogue: &Epilogue) {
+    let family = engine.outer_for(block.c.rows);
+    // The tile is the whole block.
+    family.chained[family.registers(block.c.rows) - 1](&run_over(block, epilogue));
 }
 
 /// A matrix times a vector. `a` and `c` have dense columns that fill the widest register, and the
@@ -193,42 +239,47 @@ pub fn chained(kernels: &Kernels, block: &Product, accumulate: bool) {
 /// streams runs unbroken through memory, and the hardware's prefetcher never starts anew: on Zen 3
 /// that gains 10% from L2 and up to 25% from L3.
 #[inline(always)]
-pub fn columns(kernels: &Kernels, block: &Product, accumulate: bool) {
+pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue) {
+    if !epilogue.is_plain() {
+        return through_buffer(engine, *block, epilogue, columns);
+    }
     let Product { c, a, b } = block;
-    assert!(c.rows >= kernels.widest().lanes);
-    let most = kernels.columns.len();
+    assert!(c.rows >= engine.widest().lanes);
+    let most = engine.columns.len();
     let (tiles, rest) = (a.cols / most, a.cols % most);
-    let mut run = run_over(block, accumulate);
+    let mut run = run_over(block, epilogue);
+    let adding = Epilogue::of(epilogue.steps | Epilogue::ADD);
     (run.a.next, run.b.next) = (a.col_stride, b.row_stride);
     if tiles > 0 {
         (run.a.col, run.b.row) = (tiles as isize * a.col_stride, tiles as isize * b.row_stride);
         run.tiles = tiles;
-        // SAFETY: the tiles cover the first `tiles * most` columns.
-        unsafe { kernels.columns[most - 1](&run) };
+        // The tiles cover the first `tiles * most` columns.
+        engine.columns[most - 1](&run);
         (run.a.ptr, run.a.col) = (a.at(0, tiles * most), a.col_stride);
         (run.b.ptr, run.b.row) = (b.at(tiles * most, 0), b.row_stride);
-        (run.tiles, run.accumulate) = (1, true);
+        (run.tiles, run.epilogue) = (1, &adding);
     }
     if rest > 0 {
-        // SAFETY: one tile, of the last columns.
-        unsafe { kernels.columns[rest - 1](&run) };
+        // One tile, of the last columns.
+        engine.columns[rest - 1](&run);
     }
 }
 
 /// Outer tiles for an `a` that is read in place. `a` and `c` have dense columns.
 /// For `prefetch`, see [`Run::prefetch`].
-pub fn down(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool) {
+pub unsafe fn down(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     let (m, _, n) = block.shape();
-    let (family, size) = (kernels.widest(), kernels.element_bytes as usize);
+    let (family, size) = (engine.widest(), engine.element_bytes as usize);
     // A load across two cache lines costs two, and `malloc` aligns to 16 bytes only.
     let register = family.lanes * size;
     let mut top = 0;
-    if block.a.col_stride as usize & (register - 1) == 0 && m >= ALIGN_FROM_REGISTERS * family.lanes
+    if block.a.col_stride as usize & (register - 1) == 0
+        && m >= engine.tuning.align_from_registers * family.lanes
     {
         top = (block.a.ptr.addr().wrapping_neg() & (register - 1)) >> size.trailing_zeros();
     }
     if top > 0 {
-        across(kernels, &block.block(0..top, 0..n), accumulate);
+        across(engine, &block.block(0..top, 0..n), epilogue);
     }
     let height = if n == 1 { family.tall } else { family.height };
     let rows = height * family.lanes;
@@ -239,11 +290,11 @@ pub fn down(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool
         rows,
         tiles: count,
         prefetch,
-        ..run_over(&block, accumulate)
+        ..run_over(&block, epilogue)
     };
     run.a.next = rows as isize * block.a.row_stride;
     column_groups(
-        kernels,
+        engine,
         height,
         family.tile(height, family.width(height)),
         run,
@@ -252,17 +303,23 @@ pub fn down(kernels: &Kernels, block: &Product, accumulate: bool, prefetch: bool
 }
 
 /// Outer tiles for a packed `a`. `c` has dense columns.
-pub fn down_panels(kernels: &Kernels, panels: &Panels, b: &Matrix, c: &Matrix, accumulate: bool) {
-    let (family, a) = (kernels.widest(), panels.first);
+pub unsafe fn down_panels(
+    engine: Engine,
+    panels: &Panels,
+    b: &Matrix,
+    c: &Matrix,
+    epilogue: &Epilogue,
+) {
+    let (family, a) = (engine.widest(), panels.first);
     let tile = if b.has_dense_columns() {
-        kernels.packed
+        engine.packed
     } else {
         family.tile(family.height, family.width(family.height))
     };
     let mut run = Run {
         rows: a.rows,
         tiles: panels.count,
-        ..run_over(&Product { c: *c, a, b: *b }, accumulate)
+        ..run_over(&Product { c: *c, a, b: *b }, epilogue)
     };
     run.a.next = panels.bytes();
     let edge = Product {
@@ -270,17 +327,54 @@ pub fn down_panels(kernels: &Kernels, panels: &Panels, b: &Matrix, c: &Matrix, a
         a: panels.edge,
         b: *b,
     };
-    column_groups(kernels, family.height, tile, run, &edge);
+    column_groups(engine, family.height, tile, run, &edge);
+}
+
+/// [`down_panels`] without the panels that lie wholly above the diagonal, which crosses the block's
+/// first row in column `diagonal`.
+pub unsafe fn down_lower_panels(
+    engine: Engine,
+    panels: &Panels,
+    Product { c, b, .. }: &Product,
+    epilogue: &Epilogue,
+    diagonal: isize,
+) {
+    let (mr, nr) = engine.main_tile();
+    let first_row = |col: usize| (col as isize - diagonal).max(0) as usize;
+    let mut col = 0;
+    while col < c.cols && first_row(col) < c.rows {
+        let skipped = panels.count.min(first_row(col) / mr);
+        // The columns that need the same panels, in whole tiles.
+        let next_row = if skipped < panels.count {
+            (skipped + 1) * mr
+        } else {
+            c.rows
+        };
+        let width = (next_row as isize + diagonal) as usize - col;
+        let cols = col..c.cols.min(col + width.next_multiple_of(nr));
+        col = cols.end;
+        let (b, c) = (
+            b.block(0..b.rows, cols.clone()),
+            c.block(skipped * mr..c.rows, cols),
+        );
+        down_panels(engine, &panels.after(skipped), &b, &c, epilogue);
+    }
 }
 
 /// Repeats `run` across the columns of `edge`, which is the rows below it. Going down a few columns
 /// at a time keeps `b` in L1, and writes `c` in order.
 #[inline(always)]
-fn column_groups(kernels: &Kernels, height: usize, main_tile: Tile, mut run: Run, edge: &Product) {
+unsafe fn column_groups(
+    engine: Engine,
+    height: usize,
+    main_tile: Tile,
+    mut run: Run,
+    edge: &Product,
+) {
     if run.tiles == 0 && edge.c.rows <= run.rows {
-        return across(kernels, edge, run.accumulate);
+        return across(engine, edge, &*run.epilogue);
     }
-    let family = kernels.widest();
+    let family = engine.widest();
     let width = family.width(height);
     if run.tiles == 1 && edge.c.rows == 0 {
         run.a.next = 0;
@@ -294,13 +388,13 @@ fn column_groups(kernels: &Kernels, height: usize, main_tile: Tile, mut run: Run
             } else {
                 family.tile(height, cols.len())
             };
-            // SAFETY: the callers count only whole tiles inside the block, in the tile's layout.
-            unsafe { tile(&run) };
+            // The callers count only whole tiles inside the block, in the tile's layout.
+            tile(&run);
             run.b.ptr = run.b.ptr.wrapping_offset(cols.len() as isize * run.b.col);
             run.c.ptr = run.c.ptr.wrapping_offset(cols.len() as isize * run.c.col);
         }
         if edge.c.rows > 0 {
-            across(kernels, &edge.block(0..edge.c.rows, group), run.accumulate);
+            across(engine, &edge.block(0..edge.c.rows, group), &*run.epilogue);
         }
     }
 }

@@ -1,25 +1,12 @@
 //! What each way of multiplying costs, in picoseconds. Integers, because estimating must not
 //! raise the inexact flag.
-//!
-//! Fitted to one thread of a Zen 3, on cubes from 4 to 512 and on shapes with one short extent.
 
 use super::lines::Shape;
 use crate::element::Kind;
+use crate::tuning::Tuning;
 
-/// A multiply-add of the direct kernel.
-const DIRECT_EXTENDED: u128 = if cfg!(target_arch = "x86_64") {
-    1_700
-} else {
-    DIRECT_QUAD
-};
-const DIRECT_QUAD: u128 = 16_000;
-/// A multiply-add of the `real(8)` engine, with AVX2 and without.
-const ENGINE: u128 = 50;
-const ENGINE_BASELINE: u128 = 200;
-/// For each operand element, each result element and each tile: once, and again for each modulus.
-const OPERAND: [u128; 2] = [3_000, 1_400];
-const RESULT: [u128; 2] = [10_000, 3_000];
-const TILE: [u128; 2] = [1_000_000, 200_000];
+/// Without AVX2, the `real(8)` engine takes this many times as long.
+const NARROW_ENGINE: u128 = 4;
 /// Single elements left to the direct kernel cost this many times their share: their rows are
 /// strided, and read once for each.
 const SCATTERED: u128 = 3;
@@ -33,15 +20,23 @@ pub struct Costs {
 
 impl Costs {
     #[inline]
-    pub fn new(shape: Shape, result: Kind, has_avx2: bool) -> Self {
+    pub fn new(shape: Shape, result: Kind, has_avx2: bool, tuning: &Tuning) -> Self {
         let [m, k, n] = [shape.rows, shape.depth, shape.cols].map(|extent| extent as u128);
-        let direct = if result.part() == Kind::Real10 {
-            DIRECT_EXTENDED
-        } else {
-            DIRECT_QUAD
-        };
-        let engine = if has_avx2 { ENGINE } else { ENGINE_BASELINE };
-        let mut sliced = [0, 1].map(|i| (m + n) * k * OPERAND[i] + m * n * RESULT[i] + TILE[i]);
+        let direct = match result.part() {
+            Kind::Real10 if cfg!(target_arch = "x86_64") => tuning.direct_x87_time,
+            _ => tuning.direct_software_time,
+        } as u128;
+        let engine = tuning.engine_time as u128 * if has_avx2 { 1 } else { NARROW_ENGINE };
+        let mut sliced = [
+            [tuning.operand_time, tuning.result_time, tuning.tile_time],
+            [
+                tuning.operand_modulus_time,
+                tuning.result_modulus_time,
+                tuning.tile_modulus_time,
+            ],
+        ]
+        .map(|times| times.map(|time| time as u128))
+        .map(|[operand, result, tile]| (m + n) * k * operand + m * n * result + tile);
         sliced[1] += m * k * n * engine;
         Self {
             element: k * direct,

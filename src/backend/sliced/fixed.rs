@@ -1,6 +1,6 @@
 //! Wide floating-point numbers as fixed-point integers, with one scale for each line.
 
-use crate::element::quad::soft::{self, Arithmetic, BIAS, SPECIAL};
+use crate::element::quad::soft::{self, BIAS, SPECIAL, SoftFloat};
 use crate::element::{Extended, Quad};
 
 /// The integers are held as signed digits of this many bits.
@@ -28,7 +28,7 @@ pub trait Format {
 
     fn fields(bits: Words) -> Fields;
 
-    /// Encodes what [`Arithmetic::nearest`] gives.
+    /// Encodes what [`SoftFloat::nearest`] gives.
     fn rounded(negative: bool, magnitude: u128, scale: i32, inexact: &mut bool) -> u128;
 }
 
@@ -50,7 +50,7 @@ impl Format for Quad {
 
     #[inline(always)]
     fn rounded(negative: bool, magnitude: u128, scale: i32, inexact: &mut bool) -> u128 {
-        Arithmetic::<{ Quad::PRECISION }>::nearest(negative, magnitude, scale, inexact)
+        SoftFloat::<{ Quad::PRECISION }>::nearest(negative, magnitude, scale, inexact)
     }
 }
 
@@ -71,7 +71,7 @@ impl Format for Extended {
     #[inline(always)]
     fn rounded(negative: bool, magnitude: u128, scale: i32, inexact: &mut bool) -> u128 {
         let quad =
-            Arithmetic::<{ Extended::PRECISION }>::nearest(negative, magnitude, scale, inexact);
+            SoftFloat::<{ Extended::PRECISION }>::nearest(negative, magnitude, scale, inexact);
         Extended::narrowed(quad).to_bits()
     }
 }

@@ -6,31 +6,31 @@
 //! rounded once. Elements that this cannot serve accurately go to the direct kernel.
 
 mod cost;
+mod direct;
 mod fixed;
 mod lines;
 mod plan;
 mod residues;
 mod tile;
 
-use crate::backend::loops;
+pub use direct::{multiply_directly, useful_threads};
+
 use crate::element::{Extended, Kind, Quad};
 use crate::host::float_env::Modes;
 use crate::host::pool;
+use crate::tuning::{Cpu, Tuning};
 use crate::view::Product;
 use cost::Costs;
-use fmatmul_kernels::simd::Isa;
 use lines::Shape;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Fewer multiply-adds than this never pay, which spares small products the estimate.
 const LEAST_WORK: usize = 256;
-/// Multiply-adds that take the direct kernel at least 40 µs on Zen 3, about what waking a thread costs.
-const WORK_PER_THREAD: usize = 1 << 14;
 
 /// Whether slicing is likely to beat the direct kernel. Each tile decides again, knowing its data
 /// and the instruction set.
 #[inline]
-pub fn pays(product: &Product) -> bool {
+pub fn pays(product: &Product, tuning: &Tuning) -> bool {
     let precision = match product.c.kind.part() {
         Kind::Real10 => Extended::PRECISION,
         Kind::Real16 => Quad::PRECISION,
@@ -38,9 +38,10 @@ pub fn pays(product: &Product) -> bool {
     };
     product.work() >= LEAST_WORK && {
         let costs = Costs::new(
-            Shape::of(&Tiling::new(product).tile(0)),
+            Shape::of(&EvenTiles::new(product).tile(0)),
             product.c.kind,
             true,
+            tuning,
         );
         costs.sliced(plan::usual_moduli(precision), 0) < costs.direct()
     }
@@ -48,9 +49,9 @@ pub fn pays(product: &Product) -> bool {
 
 /// Computes a product of kind 10 or 16 that is not empty. Returns how many elements were sliced;
 /// the direct kernel made the others.
-pub fn multiply(product: &Product, isa: Isa, threads: usize) -> usize {
+pub fn multiply(product: &Product, cpu: Cpu, threads: usize) -> usize {
     if !Modes::current().are_default() {
-        multiply_directly(product, threads);
+        multiply_directly(product, cpu, threads);
         return 0;
     }
     let multiply_tile = match product.c.kind.part() {
@@ -58,50 +59,26 @@ pub fn multiply(product: &Product, isa: Isa, threads: usize) -> usize {
         Kind::Real16 => tile::multiply::<Quad>,
         other => unreachable!("{other} is not sliced"),
     };
-    let tiling = Tiling::new(product);
+    let tiling = EvenTiles::new(product);
     let tiles = tiling.counts[0] * tiling.counts[1];
     let tile_threads = if tiles == 1 { threads } else { 1 };
     let sliced = AtomicUsize::new(0);
     pool::run(threads, tiles, &|index| {
         sliced.fetch_add(
-            multiply_tile(&tiling.tile(index), isa, tile_threads),
+            multiply_tile(&tiling.tile(index), cpu, tile_threads),
             Relaxed,
         );
     });
     sliced.into_inner()
 }
 
-/// The direct kernel, on strips of the result.
-pub fn multiply_directly(product: &Product, threads: usize) {
-    let (m, _, n) = product.shape();
-    let threads = threads.min(useful_threads(product));
-    if threads == 1 {
-        return loops::multiply(product);
-    }
-    let step = m.max(n).div_ceil(threads);
-    pool::run(threads, m.max(n).div_ceil(step), &|index| {
-        let strip = index * step..m.max(n).min((index + 1) * step);
-        loops::multiply(&if m > n {
-            product.block(strip, 0..n)
-        } else {
-            product.block(0..m, strip)
-        });
-    });
-}
-
-/// How many threads a product of kind 10 or 16 can keep busy.
-#[inline]
-pub fn useful_threads(product: &Product) -> usize {
-    (product.work() / WORK_PER_THREAD).max(1)
-}
-
 /// Even tiles. Each makes its own plan, so they must not depend on the number of threads.
-struct Tiling<'a> {
+struct EvenTiles<'a> {
     product: &'a Product,
     counts: [usize; 2],
 }
 
-impl<'a> Tiling<'a> {
+impl<'a> EvenTiles<'a> {
     fn new(product: &'a Product) -> Self {
         let shape = Shape::of(product);
         Self {

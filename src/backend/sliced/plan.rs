@@ -53,7 +53,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy)]
-pub struct Plan {
+pub struct Slicing {
     pub moduli: usize,
     /// Of the rows and of the columns.
     pub widths: [u32; 2],
@@ -77,14 +77,14 @@ impl Options {
     }
 
     /// One plan for each number of moduli, fewest first.
-    fn plans(&self) -> impl Iterator<Item = Plan> {
+    fn plans(&self) -> impl Iterator<Item = Slicing> {
         (1..=MAX_MODULI).filter_map(|moduli| {
             let room = capacity(moduli)
                 .checked_sub(self.growth)
                 .filter(|&room| room >= 2)?;
             let width = room - self.exact[0].min(self.exact[1]).min(room.div_ceil(2));
             let widths = self.exact.map(|exact| exact.min(width));
-            Some(Plan {
+            Some(Slicing {
                 moduli,
                 widths,
                 serves: width as u16,
@@ -102,7 +102,7 @@ impl Options {
     }
 
     /// The cheapest plan for these needs, unless the direct kernel is cheaper still.
-    pub fn cheapest(&self, needs: &[u16], may_truncate: bool, costs: &Costs) -> Option<Plan> {
+    pub fn cheapest(&self, needs: &[u16], may_truncate: bool, costs: &Costs) -> Option<Slicing> {
         let mut counts = [0u32; NEVER as usize + 1];
         for run in needs.chunk_by(u16::eq) {
             counts[usize::from(run[0])] += run.len() as u32;

@@ -3,14 +3,15 @@
 use super::cost::Costs;
 use super::fixed::{DIGIT_BITS, Format, Span, Words};
 use super::lines::{Lines, Shape, Stretch};
-use super::plan::{self, Options, Plan};
+use super::plan::{self, Options, Slicing};
 use super::residues::{self, DEPTH, Integers, LANES, MAX_DIGITS, MAX_MODULI, Modulus};
 use crate::backend::{loops, native};
 use crate::element::Kind;
 use crate::host::float_env::{Exception, shielded};
 use crate::host::scratch::Scratch;
+use crate::tuning::Cpu;
 use crate::view::{Matrix, Product, chunks};
-use fmatmul_kernels::simd::{Isa, Level};
+use fmatmul_kernels::simd::Level;
 use std::marker::PhantomData;
 
 /// The most rows and columns of a tile, counted in real numbers.
@@ -36,7 +37,7 @@ struct ResultSpace {
 }
 
 /// Computes a tile, and returns how many of its elements did not need the direct kernel.
-pub fn multiply<F: Format>(product: &Product, isa: Isa, threads: usize) -> usize {
+pub fn multiply<F: Format>(product: &Product, cpu: Cpu, threads: usize) -> usize {
     if let (Some(first), Some(second)) = (Scratch::take(), Scratch::take()) {
         const {
             assert!(
@@ -47,14 +48,14 @@ pub fn multiply<F: Format>(product: &Product, isa: Isa, threads: usize) -> usize
         // SAFETY: each space fits its block, and holds only plain numbers.
         let (operands, results) =
             unsafe { (&mut *first.as_ptr().cast(), &mut *second.as_ptr().cast()) };
-        let mut tile = Tile::<F> {
+        let mut tile = SlicedTile::<F> {
             product,
             shape: Shape::of(product),
             lines: Lines::of(product),
             spans: [[Span::EMPTY; SIDE]; 2],
             operands,
             results,
-            isa,
+            cpu,
             threads,
             format: PhantomData,
         };
@@ -65,11 +66,11 @@ pub fn multiply<F: Format>(product: &Product, isa: Isa, threads: usize) -> usize
             return product.c.rows * product.c.cols - tile.finish_directly(plan);
         }
     }
-    super::multiply_directly(product, threads);
+    super::direct::multiply_directly(product, cpu, threads);
     0
 }
 
-struct Tile<'a, F> {
+struct SlicedTile<'a, F> {
     product: &'a Product,
     shape: Shape,
     /// The rows, and the columns.
@@ -77,35 +78,35 @@ struct Tile<'a, F> {
     spans: [[Span; SIDE]; 2],
     operands: &'a mut OperandSpace,
     results: &'a mut ResultSpace,
-    isa: Isa,
+    cpu: Cpu,
     threads: usize,
     format: PhantomData<F>,
 }
 
-impl<F: Format> Tile<'_, F> {
+impl<F: Format> SlicedTile<'_, F> {
     /// Writes the elements that the best plan serves, and says whether any was rounded.
-    fn compute(&mut self) -> Option<(Plan, bool)> {
+    fn compute(&mut self) -> Option<(Slicing, bool)> {
         let plan = self.plan()?;
         for (index, stretch) in self.shape.stretches().enumerate() {
             self.add_residue_products(plan, &stretch, index == 0);
         }
         Some((
             plan,
-            self.isa.vectorize(
+            self.cpu.isa.vectorize(
                 #[inline(always)]
                 || self.write(plan),
             ),
         ))
     }
 
-    fn plan(&mut self) -> Option<Plan> {
+    fn plan(&mut self) -> Option<Slicing> {
         let Shape {
             rows, depth, cols, ..
         } = self.shape;
         for (lines, spans) in self.lines.iter().zip(&mut self.spans) {
             for stretch in self.shape.stretches() {
                 lines.for_each::<F>(&stretch, &mut self.operands.line, |line, values| {
-                    self.isa.vectorize(
+                    self.cpu.isa.vectorize(
                         #[inline(always)]
                         || spans[line].include::<F>(values),
                     )
@@ -136,7 +137,8 @@ impl<F: Format> Tile<'_, F> {
             &Costs::new(
                 self.shape,
                 self.product.c.kind,
-                self.isa.level() != Level::Baseline,
+                self.cpu.isa.level() != Level::Baseline,
+                self.cpu.tuning,
             ),
         )
     }
@@ -154,7 +156,7 @@ impl<F: Format> Tile<'_, F> {
                 .zip(&mut self.operands.planes)
             {
                 lines.for_each::<F>(&stretch, &mut self.operands.line, |line, values| {
-                    self.isa.vectorize(
+                    self.cpu.isa.vectorize(
                         #[inline(always)]
                         || spans[line].magnitudes::<F>(values, &mut plane[line * len..]),
                     );
@@ -172,7 +174,7 @@ impl<F: Format> Tile<'_, F> {
         }
     }
 
-    fn add_residue_products(&mut self, plan: Plan, stretch: &Stretch, first: bool) {
+    fn add_residue_products(&mut self, plan: Slicing, stretch: &Stretch, first: bool) {
         let len = stretch.range.len();
         let sizes = self
             .lines
@@ -187,7 +189,7 @@ impl<F: Format> Tile<'_, F> {
                 for index in 0..counts[side] {
                     let digits = &mut digits[index * sizes[side] + line * len..];
                     let (span, width) = (self.spans[side][line], plan.widths[side]);
-                    self.isa.vectorize(
+                    self.cpu.isa.vectorize(
                         #[inline(always)]
                         move || span.digits::<F>(values, width, index, digits),
                     );
@@ -202,13 +204,13 @@ impl<F: Format> Tile<'_, F> {
                 .enumerate()
             {
                 let plane = &mut self.operands.planes[side][..sizes[side]];
-                self.isa.vectorize(
+                self.cpu.isa.vectorize(
                     #[inline(always)]
                     || modulus.residues(&self.operands.digits[digits[side].clone()], factor, plane),
                 );
             }
             self.multiply_planes(len);
-            self.isa.vectorize(
+            self.cpu.isa.vectorize(
                 #[inline(always)]
                 || {
                     modulus.accumulate(
@@ -236,16 +238,15 @@ impl<F: Format> Tile<'_, F> {
         };
         let [a, b] = &mut self.operands.planes;
         let c = dense(&mut self.results.sums, rows, cols);
-        native::multiply(
-            &Product::new(c, dense(a, len, rows).transposed(), dense(b, len, cols)),
-            self.isa,
-            self.threads,
-        );
+        let product = Product::new(c, dense(a, len, rows).transposed(), dense(b, len, cols));
+        if !native::multiply(&product.into(), self.cpu, self.threads).is_done() {
+            loops::multiply(&product);
+        }
     }
 
     /// Rounds the served elements into the result, and says whether that changed any.
     #[inline(always)]
-    fn write(&self, plan: Plan) -> bool {
+    fn write(&self, plan: Slicing) -> bool {
         let Shape {
             rows,
             cols,
@@ -292,7 +293,7 @@ impl<F: Format> Tile<'_, F> {
     }
 
     /// Gives the direct kernel each element that has an unserved part, and counts them.
-    fn finish_directly(&self, plan: Plan) -> usize {
+    fn finish_directly(&self, plan: Slicing) -> usize {
         let Shape {
             rows,
             cols,

@@ -1,17 +1,13 @@
-//! One call from flang: checking the descriptors, finding room for the result, and running it.
+//! One call from flang, and the update that it asks for.
 
 use super::descriptor::{Array, Descriptor};
-use super::fatal::{self, Failure};
-use crate::backend::native::small;
-use crate::copy::copy;
-use crate::dispatch::profile::{File, Site};
-use crate::dispatch::{self, Request};
-use crate::element::Kind;
-use crate::host::pages::advise_if_fresh;
+use crate::door::result::allocate;
+use crate::element::{Category, Kind};
+use crate::update::{Scale, Update};
 use crate::view::{Matrix, Product};
 use std::ffi::{c_char, c_int};
 
-/// How an entry point treats its arguments: a set of bits. The low three are `fmatmul_assign`'s flags.
+/// How an entry point treats its arguments: a set of bits. All but `ALLOCATE` are the wrapper's flags.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub struct Form(pub c_int);
@@ -21,6 +17,10 @@ impl Form {
     pub const TRANSPOSE_Y: c_int = 2;
     pub const MAY_OVERLAP: c_int = 4;
     pub const ALLOCATE: c_int = 8;
+    pub const CONJUGATE_X: c_int = 16;
+    pub const CONJUGATE_Y: c_int = 32;
+    pub const NEGATE_PRODUCT: c_int = 64;
+    pub const NEGATE_ADDEND: c_int = 128;
 
     #[inline(always)]
     pub(super) fn has(self, bit: c_int) -> bool {
@@ -28,14 +28,51 @@ impl Form {
     }
 }
 
+/// What an update has beyond a product. Each is null if the statement lacks it.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub addend: *mut Descriptor,
+    /// Numbers of the result's type.
+    pub alpha: *const u8,
+    pub beta: *const u8,
+}
+
 #[derive(Clone, Copy)]
 pub struct Call {
     pub(super) result: Array,
     pub(super) x: Array,
     pub(super) y: Array,
+    terms: Option<Terms>,
     pub(super) file: *const c_char,
     pub(super) line: c_int,
     pub(super) form: Form,
+}
+
+pub enum Failure {
+    Flags,
+    Types,
+    Ranks,
+    /// The operands as they would be multiplied.
+    Shapes(Matrix, Matrix),
+    Allocation,
+    /// The result or the addend, by that name, does not suit the product.
+    Misfit(&'static str, Misfit),
+}
+
+pub enum Misfit {
+    Rank {
+        found: u8,
+        wanted: u8,
+    },
+    Type {
+        wanted: Kind,
+    },
+    Shape {
+        rank: u8,
+        found: (usize, usize),
+        wanted: (usize, usize),
+    },
+    NoStorage,
 }
 
 impl Call {
@@ -55,11 +92,81 @@ impl Call {
                 result: Array::new(result),
                 x: Array::new(x),
                 y: Array::new(y),
+                terms: None,
                 file,
                 line,
                 form,
             }
         }
+    }
+
+    /// # Safety
+    /// The terms must be valid. Unless the form allows for it, the addend must be the result or not overlap it.
+    #[inline(always)]
+    pub unsafe fn with(self, terms: Terms) -> Self {
+        let terms = Some(terms);
+        Self { terms, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_update(&self) -> bool {
+        self.terms.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn addend(&self) -> Option<Array> {
+        let addend = self.terms?.addend;
+        // SAFETY: the promise of `with`.
+        (!addend.is_null()).then(|| unsafe { Array::new(addend) })
+    }
+
+    /// The whole statement. `addend` is the view of [`Self::addend`] that matches the product's result.
+    #[inline(always)]
+    pub(super) fn update_of(&self, product: Product, addend: Option<Matrix>) -> Update {
+        let Some(Terms { alpha, beta, .. }) = self.terms else {
+            return product.into();
+        };
+        // SAFETY: the promise of `with`.
+        let scale =
+            |place, flag| unsafe { Scale::read(place, product.c.kind, self.form.has(flag)) };
+        let update = Update::from(product)
+            .conjugating([
+                self.form.has(Form::CONJUGATE_X),
+                self.form.has(Form::CONJUGATE_Y),
+            ])
+            .scaled(scale(alpha, Form::NEGATE_PRODUCT));
+        match addend {
+            Some(addend) => update.plus(scale(beta, Form::NEGATE_ADDEND), addend),
+            None => update,
+        }
+    }
+
+    /// Checks everything, and allocates the result if the form asks for that.
+    #[inline(always)]
+    pub(super) fn checked(&self) -> Result<Update, Failure> {
+        let (x_kind, y_kind) = self.x.kind().zip(self.y.kind()).ok_or(Failure::Types)?;
+        let kind = x_kind
+            .promote(y_kind)
+            .filter(|kind| !self.is_update() || kind.category() != Category::Logical)
+            .ok_or(Failure::Types)?;
+        let rank = self.result_rank().ok_or(Failure::Ranks)?;
+        let (a, b) = self.oriented(self.x.matrix(x_kind), self.y.matrix(y_kind));
+        if a.cols != b.rows {
+            return Err(Failure::Shapes(a, b));
+        }
+        let fitted = |name, array| {
+            self.fitted(array, kind, rank, (a.rows, b.cols))
+                .map_err(|misfit| Failure::Misfit(name, misfit))
+        };
+        let c = if self.form.has(Form::ALLOCATE) {
+            allocate(kind, a.rows, b.cols)
+                .inspect(|c| self.result.establish(c, rank))
+                .ok_or(Failure::Allocation)?
+        } else {
+            fitted("result", self.result)?
+        };
+        let addend = self.addend().map(|array| fitted("added array", array));
+        Ok(self.update_of(Product { c, a, b }, addend.transpose()?))
     }
 
     /// The result's rank, if the operands' ranks are allowed.
@@ -77,202 +184,45 @@ impl Call {
     #[inline(always)]
     fn oriented(&self, x: Matrix, y: Matrix) -> (Matrix, Matrix) {
         (
-            if self.form.has(Form::TRANSPOSE_X) || self.x.rank() == 1 {
-                x.transposed()
-            } else {
-                x
-            },
-            if self.form.has(Form::TRANSPOSE_Y) {
-                y.transposed()
-            } else {
-                y
-            },
+            x.transposed_if(self.form.has(Form::TRANSPOSE_X) || self.x.rank() == 1),
+            y.transposed_if(self.form.has(Form::TRANSPOSE_Y)),
         )
     }
 
-    /// Runs a small, valid product of one kind, which is most calls. Does nothing for any other.
+    /// The view of an array that must have the product's type and shape.
     #[inline(always)]
-    pub(super) fn try_shortcut(&self) -> Option<()> {
-        // One copy for each case, with no swaps left to make at run time.
-        let transposes = self.form.0 & (Form::TRANSPOSE_X | Form::TRANSPOSE_Y);
-        let ranks = (self.x.rank(), self.y.rank());
-        if transposes == 0 && ranks == (2, 2) {
-            return self.shortcut(2, [self.x, self.y], [false, false]);
-        }
-        match (ranks, transposes) {
-            ((2, 1), 0) => self.shortcut(1, [self.x, self.y], [false, false]),
-            // The transposed product has the one column that the result's view has.
-            ((1, 2), 0) => self.shortcut(1, [self.y, self.x], [true, false]),
-            ((2, 1), Form::TRANSPOSE_X) => self.shortcut(1, [self.x, self.y], [true, false]),
-            ((2, 2), Form::TRANSPOSE_X) => self.shortcut(2, [self.x, self.y], [true, false]),
-            ((2, 2), Form::TRANSPOSE_Y) => self.shortcut(2, [self.x, self.y], [false, true]),
-            _ => None,
-        }
-    }
-
-    /// The left operand has rank 2, and the right one that of the result.
-    #[inline(always)]
-    fn shortcut(&self, rank: u8, [left, right]: [Array; 2], transposed: [bool; 2]) -> Option<()> {
-        let (kind, code) = (left.kind()?, left.header().type_code);
-        let kernels = dispatch::shortcut(kind)?;
-        let operands = [(left, 2, transposed[0]), (right, rank, transposed[1])];
-        let (a, b) = (view(kind, operands[0]), view(kind, operands[1]));
-        if right.header().type_code != code
-            || a.cols != b.rows
-            || !small::takes((a.rows, a.cols, b.cols))
-        {
-            return None;
-        }
-        let c;
-        if self.form.has(Form::ALLOCATE) {
-            c = allocate(kind, a.rows, b.cols)?;
-        } else {
-            let header = self.result.header();
-            if header.rank != rank || header.type_code != code || header.base.is_null() {
-                return None;
-            }
-            c = self.result.unchecked_matrix(kind, rank);
-            if c.rows != a.rows
-                || c.cols != b.cols
-                || (self.form.has(Form::MAY_OVERLAP) && self.result.may_overlap(self.x, self.y))
-            {
-                return None;
-            }
-        }
-        // Reading them again is cheaper than keeping them across a call.
-        let (a, b) = (view(kind, operands[0]), view(kind, operands[1]));
-        if self.form.has(Form::ALLOCATE) {
-            self.result.establish(&c, rank);
-        }
-        small::multiply(kernels, &Product { c, a, b });
-        Some(())
-    }
-
-    /// Checks the call, hands its product to `execute`, and stops the program on an error.
-    pub fn run<T>(&self, execute: impl FnOnce(&Request) -> T) -> T {
-        let fail = |failure| fatal::stop(self, failure);
-        let product = self.product().unwrap_or_else(fail);
-        let Product { c, a, .. } = product;
-        // SAFETY: null, or a C string, by the promise of `new`.
-        let file = File::C(unsafe { self.file.as_ref() });
-        let site = Site {
-            file,
-            line: self.line.into(),
-        };
-        let mut request = Request {
-            product,
-            site,
-            sum_in_double: self.flang_sums_in_double(&c),
-        };
-        let is_empty = c.rows == 0 || c.cols == 0 || a.cols == 0;
-        if !self.form.has(Form::MAY_OVERLAP) || is_empty || !self.result.may_overlap(self.x, self.y)
-        {
-            return execute(&request);
-        }
-        let temporary = allocate(c.kind, c.rows, c.cols)
-            .unwrap_or_else(|| fatal::stop(self, Failure::Allocation));
-        request.product.c = temporary;
-        let outcome = execute(&request);
-        copy(&temporary, &c);
-        // SAFETY: from `malloc`, and no longer used.
-        unsafe { libc::free(temporary.ptr.cast()) };
-        outcome
-    }
-
-    #[inline(always)]
-    fn product(&self) -> Result<Product, Failure> {
-        let (x_kind, y_kind) = self.x.kind().zip(self.y.kind()).ok_or(Failure::Types)?;
-        let kind = x_kind.promote(y_kind).ok_or(Failure::Types)?;
-        let rank = self.result_rank().ok_or(Failure::Ranks)?;
-        let (a, b) = self.oriented(self.x.matrix(x_kind), self.y.matrix(y_kind));
-        if a.cols != b.rows {
-            return Err(Failure::Shapes(a, b));
-        }
-        let c = if self.form.has(Form::ALLOCATE) {
-            allocate(kind, a.rows, b.cols)
-                .inspect(|c| self.result.establish(c, rank))
-                .ok_or(Failure::Allocation)?
-        } else {
-            self.existing_result(kind, rank, (a.rows, b.cols))?
-        };
-        Ok(Product { c, a, b })
-    }
-
-    #[inline(always)]
-    fn existing_result(
+    fn fitted(
         &self,
+        array: Array,
         kind: Kind,
         rank: u8,
         (rows, cols): (usize, usize),
-    ) -> Result<Matrix, Failure> {
-        let header = self.result.header();
+    ) -> Result<Matrix, Misfit> {
+        let header = array.header();
         if header.rank != rank {
-            return Err(Failure::ResultRank);
+            return Err(Misfit::Rank {
+                found: header.rank,
+                wanted: rank,
+            });
         }
         if header.element_bytes != kind.size()
-            || self.result.kind().map(Kind::signed) != Some(kind.signed())
+            || array.kind().map(Kind::signed) != Some(kind.signed())
         {
-            return Err(Failure::ResultType(kind));
+            return Err(Misfit::Type { wanted: kind });
         }
-        let stored = self.result.matrix(kind);
-        let (c, wanted) = if self.x.rank() == 1 {
-            (stored.transposed(), (cols, rows))
-        } else {
-            (stored, (rows, cols))
-        };
-        if (stored.rows, stored.cols) != wanted {
-            return Err(Failure::ResultShape {
-                found: (stored.rows, stored.cols),
+        let (stored, is_row) = (array.matrix(kind), self.x.rank() == 1);
+        let found = (stored.rows, stored.cols);
+        let wanted = if is_row { (cols, rows) } else { (rows, cols) };
+        if found != wanted {
+            return Err(Misfit::Shape {
+                rank,
+                found,
                 wanted,
             });
         }
-        if c.ptr.is_null() && rows > 0 && cols > 0 {
-            return Err(Failure::ResultAddress);
+        if stored.ptr.is_null() && rows > 0 && cols > 0 {
+            return Err(Misfit::NoStorage);
         }
-        Ok(c)
+        Ok(stored.transposed_if(is_row))
     }
-
-    /// flang 19's runtime does, if some column is not contiguous, except in its Transpose forms.
-    fn flang_sums_in_double(&self, c: &Matrix) -> bool {
-        if c.kind.part() != Kind::Real4 || self.form.has(Form::TRANSPOSE_X) {
-            return false;
-        }
-        let dense = |array: Array| {
-            array
-                .kind()
-                .is_some_and(|kind| array.matrix(kind).has_dense_columns())
-        };
-        let result = self.result.matrix(c.kind);
-        let contiguous =
-            result.cols == 1 || result.col_stride == (result.rows * c.kind.size()) as isize;
-        let dense_y = self.form.has(Form::TRANSPOSE_Y) || dense(self.y);
-        !(dense(self.x) && dense_y && dense(self.result) && contiguous)
-    }
-}
-
-#[inline(always)]
-fn view(kind: Kind, (array, rank, transposed): (Array, u8, bool)) -> Matrix {
-    let matrix = array.unchecked_matrix(kind, rank);
-    if transposed {
-        matrix.transposed()
-    } else {
-        matrix
-    }
-}
-
-/// A dense matrix from `malloc`, for the program to `free`. An empty one has an address too.
-#[inline(always)]
-fn allocate(kind: Kind, rows: usize, cols: usize) -> Option<Matrix> {
-    let bytes = rows
-        .checked_mul(cols)?
-        .checked_mul(kind.size())
-        .filter(|&bytes| bytes <= isize::MAX as usize)?;
-    // SAFETY: `malloc` has no preconditions.
-    let data = unsafe { libc::malloc(bytes.max(1)) }.cast::<u8>();
-    if data.is_null() {
-        return None;
-    }
-    advise_if_fresh(data, bytes);
-    // SAFETY: the block holds every element, and is ours.
-    Some(unsafe { Matrix::dense(data, kind, rows, cols) })
 }

@@ -102,7 +102,7 @@ static KINDS: [Option<Kind>; 256] = {
 };
 
 /// A pointer to a whole descriptor.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Array(*mut Descriptor);
 

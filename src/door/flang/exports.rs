@@ -1,11 +1,21 @@
 //! The exported names. A panic cannot leave them: `extern "C"` turns it into an abort.
 
-use super::call::{Call, Form};
+use super::call::{Call, Failure, Form, Terms};
 use super::descriptor::Descriptor;
-use crate::dispatch::execute;
+use super::fatal;
+use crate::dispatch::{Shortcuts, execute};
+use crate::host::temporary::Temporary;
 use std::ffi::{c_char, c_int};
+use std::ptr::{self, NonNull};
 
-/// The wrapper's entry point: `result = matmul(x, y)` into existing storage. See [`Form`] for `flags`.
+const ASSIGN_FLAGS: c_int = Form::TRANSPOSE_X | Form::TRANSPOSE_Y | Form::MAY_OVERLAP;
+const UPDATE_FLAGS: c_int = ASSIGN_FLAGS
+    | Form::CONJUGATE_X
+    | Form::CONJUGATE_Y
+    | Form::NEGATE_PRODUCT
+    | Form::NEGATE_ADDEND;
+
+/// For the wrapper: `result = matmul(x, y)`, into existing storage. See [`Form`] for `flags`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn fmatmul_assign(
     result: *mut Descriptor,
@@ -15,9 +25,86 @@ unsafe extern "C" fn fmatmul_assign(
     line: c_int,
     flags: c_int,
 ) {
-    let form = Form(flags & (Form::TRANSPOSE_X | Form::TRANSPOSE_Y | Form::MAY_OVERLAP));
     // SAFETY: the compiler passes valid descriptors.
-    unsafe { enter(result, x, y, file, line, form) }
+    unsafe {
+        if flags & !ASSIGN_FLAGS != 0 {
+            refuse(result, x, y, file, line, Form(flags));
+        }
+        enter(result, x, y, file, line, Form(flags & ASSIGN_FLAGS))
+    }
+}
+
+/// For the wrapper: `result = ±alpha * matmul(op(x), op(y)) ± beta * addend`. See [`Terms`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fmatmul_update(
+    result: *mut Descriptor,
+    x: *mut Descriptor,
+    y: *mut Descriptor,
+    addend: *mut Descriptor,
+    alpha: *const u8,
+    beta: *const u8,
+    file: *const c_char,
+    line: c_int,
+    flags: c_int,
+) {
+    #[inline(never)]
+    fn in_general(call: Call) {
+        call.run(execute);
+    }
+    // SAFETY: the compiler passes valid descriptors and scalars.
+    let call = unsafe {
+        if flags & !UPDATE_FLAGS != 0 {
+            refuse(result, x, y, file, line, Form(flags));
+        }
+        let terms = Terms {
+            addend,
+            alpha,
+            beta,
+        };
+        Call::new([result, x, y], file, line, Form(flags & UPDATE_FLAGS)).with(terms)
+    };
+    if !took_shortcut(&call) {
+        in_general(call);
+    }
+}
+
+/// For the wrapper: memory for a statement's temporary, or null.
+#[unsafe(no_mangle)]
+extern "C" fn fmatmul_borrow(bytes: usize) -> *mut u8 {
+    Temporary::new(bytes).map_or(ptr::null_mut(), Temporary::into_raw)
+}
+
+/// Takes back what [`fmatmul_borrow`] gave.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fmatmul_return(memory: *mut u8) {
+    // SAFETY: the compiler passes each block once.
+    drop(NonNull::new(memory).map(|data| unsafe { Temporary::from_raw(data) }));
+}
+
+/// A flag that this library does not know could change the meaning of the call.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn refuse(
+    result: *mut Descriptor,
+    x: *mut Descriptor,
+    y: *mut Descriptor,
+    file: *const c_char,
+    line: c_int,
+    form: Form,
+) -> ! {
+    // SAFETY: the caller's promise.
+    fatal::stop(
+        &unsafe { Call::new([result, x, y], file, line, form) },
+        Failure::Flags,
+    )
+}
+
+#[inline(always)]
+fn took_shortcut(call: &Call) -> bool {
+    match Shortcuts::of_process() {
+        Some(shortcuts) => call.try_shortcut(shortcuts).is_some(),
+        None => false,
+    }
 }
 
 /// What every name of one of flang's four forms jumps to.
@@ -43,10 +130,7 @@ unsafe fn enter(
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        if Call::new([result, x, y], file, line, form)
-            .try_shortcut()
-            .is_none()
-        {
+        if !took_shortcut(&Call::new([result, x, y], file, line, form)) {
             in_general(result, x, y, file, line, form);
         }
     }

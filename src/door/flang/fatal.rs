@@ -1,29 +1,13 @@
 //! Stopping the program as flang's runtime does, in its words where it has them.
 
-use super::call::{Call, Form};
+use super::call::{Call, Failure, Form, Misfit};
 use super::descriptor::Array;
-use crate::element::{Category, Kind};
+use crate::element::Category;
 use crate::host::linker::weak_function;
 use crate::host::report;
-use crate::view::Matrix;
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
-
-pub enum Failure {
-    Types,
-    Ranks,
-    /// The operands as they would be multiplied.
-    Shapes(Matrix, Matrix),
-    Allocation,
-    ResultRank,
-    ResultType(Kind),
-    ResultShape {
-        found: (usize, usize),
-        wanted: (usize, usize),
-    },
-    ResultAddress,
-}
 
 /// `CFI_ERROR_MEM_ALLOCATION`.
 const STAT_NO_MEMORY: c_int = 19;
@@ -69,37 +53,30 @@ struct Message<'a> {
 
 impl fmt::Display for Message<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Call {
-            result, x, y, form, ..
-        } = *self.call;
+        let Call { x, y, form, .. } = *self.call;
         let transposes_x = form.has(Form::TRANSPOSE_X);
         let name = if transposes_x {
             "MATMUL-TRANSPOSE"
         } else {
             "MATMUL"
         };
-        // flang ends these with a place in its own source; we say what was wrong instead.
-        let check = |f: &mut fmt::Formatter<'_>, condition: &str, detail: fmt::Arguments<'_>| {
-            write!(
-                f,
-                "Internal error: RUNTIME_CHECK({condition}) failed at {name}: {detail}"
-            )
-        };
         match self.failure {
+            Failure::Flags => write!(
+                f,
+                "MATMUL: this program was compiled for a later fmatmul (flags {})",
+                form.0
+            ),
             Failure::Types => match (category_and_kind(x), category_and_kind(y)) {
                 (Some(x), Some(y)) => write!(
                     f,
                     "{name}: bad operand types ({}({}), {}({}))",
                     x.0, x.1, y.0, y.1
                 ),
-                _ => check(
+                _ => write!(
                     f,
-                    "xCatKind.has_value() && yCatKind.has_value()",
-                    format_args!(
-                        "bad operand types (codes {} and {})",
-                        x.header().type_code as i8,
-                        y.header().type_code as i8
-                    ),
+                    "{name}: bad operand types (codes {} and {})",
+                    x.header().type_code as i8,
+                    y.header().type_code as i8
                 ),
             },
             Failure::Ranks => write!(
@@ -124,29 +101,25 @@ impl fmt::Display for Message<'_> {
                 f,
                 "{name}: could not allocate memory for result; STAT={STAT_NO_MEMORY}"
             ),
-            Failure::ResultRank => check(
-                f,
-                "resRank == result.rank()",
-                format_args!("the result has rank {}", result.rank()),
-            ),
-            Failure::ResultType(kind) => check(
-                f,
-                "result.ElementBytes() == static_cast<std::size_t>(RKIND)",
-                format_args!("the result is not {kind}"),
-            ),
-            Failure::ResultShape { found, wanted } => check(
-                f,
-                match found.0 == wanted.0 {
-                    false => "result.GetDimension(0).Extent() == extent[0]",
-                    true => "resRank == 1 || result.GetDimension(1).Extent() == extent[1]",
-                },
-                format_args!(
-                    "the result has shape {}, not {}",
-                    Shape(result.rank(), found),
-                    Shape(result.rank(), wanted)
-                ),
-            ),
-            Failure::ResultAddress => write!(f, "{name}: the result has no storage"),
+            // flang calls these internal errors, and names a line of its own source.
+            Failure::Misfit(array, ref misfit) => {
+                write!(f, "MATMUL: the {array} ")?;
+                match *misfit {
+                    Misfit::Rank { found, wanted } => {
+                        write!(f, "has rank {found}, but the product has rank {wanted}")
+                    }
+                    Misfit::Type { wanted } => write!(f, "is not {wanted}, as the product is"),
+                    Misfit::Shape {
+                        rank,
+                        found,
+                        wanted,
+                    } => {
+                        let [found, wanted] = [found, wanted].map(|shape| Shape(rank, shape));
+                        write!(f, "has shape {found}, but the product has shape {wanted}")
+                    }
+                    Misfit::NoStorage => write!(f, "has no storage"),
+                }
+            }
         }
     }
 }
@@ -162,23 +135,26 @@ impl fmt::Display for Shape {
     }
 }
 
-/// The numbers of flang's `TypeCategory` up to version 19; `unsigned` came later, and follows them.
+/// flang 20 numbered its type categories anew, with `unsigned` second, and brought this descriptor version.
+const VERSION_WITH_UNSIGNED: c_int = 20240719;
+
+/// The numbers by which the flang that made this descriptor names its type.
 fn category_and_kind(array: Array) -> Option<(u8, u8)> {
-    let Some(kind) = array.kind() else {
-        return match array.header().type_code {
-            40 => Some((3, 1)),
-            43 => Some((3, 2)),
-            44 => Some((3, 4)),
-            42 => Some((5, 0)),
-            _ => None,
-        };
+    let (category, kind) = match (array.kind(), array.header().type_code) {
+        (Some(kind), _) => match kind.category() {
+            Category::Integer => return Some((0, kind.number())),
+            Category::Unsigned => return Some((1, kind.number())),
+            Category::Real => (1, kind.number()),
+            Category::Complex => (2, kind.number()),
+            Category::Logical => (4, kind.number()),
+        },
+        // Characters of kinds 1, 2 and 4, and derived types.
+        (None, 40) => (3, 1),
+        (None, 43) => (3, 2),
+        (None, 44) => (3, 4),
+        (None, 42) => (5, 0),
+        (None, _) => return None,
     };
-    let category = match kind.category() {
-        Category::Integer => 0,
-        Category::Real => 1,
-        Category::Complex => 2,
-        Category::Logical => 4,
-        Category::Unsigned => 6,
-    };
-    Some((category, kind.number()))
+    let shift = u8::from(array.header().version >= VERSION_WITH_UNSIGNED);
+    Some((category + shift, kind))
 }

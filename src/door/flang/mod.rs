@@ -1,9 +1,11 @@
-//! The front door for LLVM flang: its descriptors, its entry points and its fatal errors.
+//! The door for LLVM flang and its wrapper: descriptors, entry points and fatal errors.
 
 mod call;
 mod descriptor;
 mod exports;
 mod fatal;
+mod run;
+mod shortcut;
 
-pub use call::{Call, Form};
+pub use call::{Call, Form, Terms};
 pub use descriptor::{Descriptor, Dimension};

@@ -3,7 +3,7 @@
 //! This gives the bits of [`soft`](super::soft) in about half the instructions, by serving only
 //! the usual case: rounding to nearest, far from overflow and underflow.
 
-use super::Arithmetic;
+use super::SoftQuad;
 use super::soft::{self, BIAS, SIGN, SPECIAL, exponent_field, is_normal};
 use num_complex::Complex;
 use std::hint::select_unpredictable;
@@ -27,7 +27,7 @@ pub trait Running: Copy {
     type Bits: Copy;
 
     fn unpack(bits: Self::Bits) -> Option<Self>;
-    fn pack(self, arithmetic: &mut Arithmetic) -> Self::Bits;
+    fn pack(self, arithmetic: &mut SoftQuad) -> Self::Bits;
     fn product(x: Self::Bits, y: Self::Bits, lost: &mut u64) -> Option<Self>;
     fn plus(self, other: Self, lost: &mut u64) -> Self;
 }
@@ -35,7 +35,7 @@ pub trait Running: Copy {
 /// Adds products to `sum` for as long as they are usual, and returns the first pair that is not.
 #[inline(always)]
 pub fn add_usual_products<T: Running>(
-    arithmetic: &mut Arithmetic,
+    arithmetic: &mut SoftQuad,
     sum: &mut T::Bits,
     pairs: &mut impl Iterator<Item = (T::Bits, T::Bits)>,
 ) -> Option<(T::Bits, T::Bits)> {
@@ -99,7 +99,7 @@ impl Running for Term {
     }
 
     #[inline(always)]
-    fn pack(self, arithmetic: &mut Arithmetic) -> u128 {
+    fn pack(self, arithmetic: &mut SoftQuad) -> u128 {
         arithmetic.scaled(
             self.value < 0,
             self.value.unsigned_abs(),
@@ -170,7 +170,7 @@ impl Running for Complex<Term> {
     }
 
     #[inline(always)]
-    fn pack(self, arithmetic: &mut Arithmetic) -> Self::Bits {
+    fn pack(self, arithmetic: &mut SoftQuad) -> Self::Bits {
         Complex::new(self.re.pack(arithmetic), self.im.pack(arithmetic))
     }
 

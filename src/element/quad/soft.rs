@@ -75,7 +75,7 @@ pub fn multiply_sticky(x: u128, y: u128) -> u128 {
 }
 
 /// A run of operations in one rounding direction, and the inexactness that it has yet to signal.
-pub struct Arithmetic<const PRECISION: u32> {
+pub struct SoftFloat<const PRECISION: u32> {
     rounding: Rounding,
     /// What to add before truncating a positive and a negative number.
     increments: [u64; 2],
@@ -85,7 +85,7 @@ pub struct Arithmetic<const PRECISION: u32> {
     lost: u64,
 }
 
-impl<const PRECISION: u32> Arithmetic<PRECISION> {
+impl<const PRECISION: u32> SoftFloat<PRECISION> {
     const GUARD_BITS: u32 = LEADING + 1 - PRECISION;
     const GUARD: u64 = (1 << Self::GUARD_BITS) - 1;
     const UNUSED_BITS: u32 = FRACTION_BITS + 1 - PRECISION;

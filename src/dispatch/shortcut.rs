@@ -1,0 +1,104 @@
+//! The dispatcher's standing answer for small products of one kind, which are most calls.
+
+use super::route;
+use crate::backend::native::{Engine, small};
+use crate::element::Kind;
+use crate::host::settings::Settings;
+use crate::tuning::{Cpu, Tuning};
+use crate::update::Update;
+use crate::view::Product;
+use fmatmul_kernels::{Epilogue, KernelSet};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering::*};
+
+/// Null until a product has read the settings, and while they ask for a profile or another route.
+static KERNELS: AtomicPtr<KernelSet> = AtomicPtr::new(ptr::null_mut());
+static TUNING: AtomicPtr<Tuning> = AtomicPtr::new(ptr::null_mut());
+
+/// Leave to skip [`execute`](super::execute).
+#[derive(Clone, Copy)]
+pub struct Shortcuts {
+    kernels: &'static KernelSet,
+    tuning: &'static Tuning,
+}
+
+/// That leave, for one kind.
+#[derive(Clone, Copy)]
+pub struct Shortcut(Engine);
+
+impl Shortcuts {
+    /// These two loads are all that settings and the profile cost a small product.
+    #[inline(always)]
+    pub fn of_process() -> Option<Self> {
+        // SAFETY: null, or the addresses of constants; `open` stores the tuning first.
+        unsafe {
+            Some(Self {
+                kernels: KERNELS.load(Acquire).as_ref()?,
+                tuning: &*TUNING.load(Relaxed),
+            })
+        }
+    }
+
+    /// `None` if these settings send small products elsewhere.
+    #[inline]
+    pub fn under(settings: &Settings) -> Option<Self> {
+        route::keeps_small_products_native(settings).then(|| Self::on(settings.cpu()))
+    }
+
+    #[inline]
+    pub(super) fn on(cpu: Cpu) -> Self {
+        Self {
+            kernels: KernelSet::of(cpu.isa),
+            tuning: cpu.tuning,
+        }
+    }
+
+    /// Lets later products of this process take them.
+    #[inline]
+    pub(super) fn open(settings: &Settings) {
+        if Self::of_process().is_none()
+            && let Some(Self { kernels, tuning }) = Self::under(settings)
+        {
+            TUNING.store(ptr::from_ref(tuning).cast_mut(), Relaxed);
+            KERNELS.store(ptr::from_ref(kernels).cast_mut(), Release);
+        }
+    }
+
+    #[inline(always)]
+    pub fn for_kind(self, kind: Kind) -> Option<Shortcut> {
+        Some(Shortcut(Engine {
+            kernels: self.kernels.uniform(kind)?,
+            tuning: self.tuning,
+        }))
+    }
+
+    /// Computes the update if a shortcut takes it, and does nothing otherwise.
+    #[inline(always)]
+    pub fn try_update(self, update: &Update) -> Option<()> {
+        let product @ Product { c, a, b } = &update.product;
+        let shortcut = self.for_kind(c.kind)?;
+        let is_taken = (a.kind, b.kind) == (c.kind, c.kind)
+            && shortcut.takes(product.shape())
+            && update.suits_tiles();
+        // SAFETY: just checked.
+        is_taken.then(|| unsafe { small::multiply(shortcut.0, product, &update.begin_on_tiles()) })
+    }
+}
+
+impl Shortcut {
+    /// `(m, k, n)`. False if one is zero, or a negative number cast to `usize`.
+    #[inline(always)]
+    pub fn takes(self, shape: (usize, usize, usize)) -> bool {
+        small::takes(shape)
+    }
+
+    /// For a door that must know that its product is taken before it allocates the result.
+    ///
+    /// # Safety
+    /// All three matrices must have this shortcut's kind, and it must [take](Self::takes) their shape.
+    #[inline(always)]
+    pub unsafe fn multiply(self, product: &Product) {
+        // SAFETY: the caller's promise.
+        unsafe { small::multiply(self.0, product, const { &Epilogue::OVERWRITE }) }
+    }
+}

@@ -1,0 +1,12 @@
+//! For CPUs that have not been measured: the values of the family that has been measured most.
+
+use super::table::Tuning;
+use super::zen2_3;
+
+pub const TUNING: Tuning = Tuning {
+    // The engine is not tuned here, and a BLAS may be.
+    openblas_from_extent: 512,
+    mkl_from_extent: 512,
+    other_blas_from_extent: 512,
+    ..zen2_3::TUNING
+};
