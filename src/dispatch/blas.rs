@@ -10,3 +10,8 @@ pub fn offer(update: &Update, settings: &Settings) -> Outcome {
         false => Outcome::Declined("no BLAS took it"),
     }
 }
+
+/// The BLAS that the largest products would get, and why others were passed over.
+pub fn describe(settings: &Settings) -> Vec<String> {
+    blas::describe(settings)
+}
