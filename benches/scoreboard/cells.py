@@ -1,8 +1,7 @@
-"""What is measured: cells, and the rows of the scoreboard with their targets."""
+"""Bare products on assumed-shape arrays, of any types, shape and layout."""
 
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 CATEGORIES = ("integer", "real", "complex", "logical")
@@ -96,81 +95,3 @@ class Cell:
 
     def resized(self, size: int) -> "Cell":
         return replace(self, m=size, k=size, n=size)
-
-
-@dataclass(frozen=True)
-class Target:
-    """Speed over the best peer that one of our contenders should reach."""
-
-    title: str
-    mean: float
-    worst: float
-    contender: str = "fmatmul"
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    cells: list[Cell]
-    targets: list[Target]
-
-
-def cells(types: Iterable[str], *shapes: object) -> list[Cell]:
-    return [Cell.parse(f"{pair} {shape}") for shape in shapes for pair in types]
-
-
-BLAS_TYPES = ("real4", "real8", "complex4", "complex8")
-REALS = ("real4", "real8")
-
-SMALL = [
-    *cells(BLAS_TYPES, 2, 3, 4, 7, 8, 13, 16, 27, 32, 45, 64),
-    *cells(("real8", "complex8"), "6 tn", "24 tn", "9 nt", "40 nt", "60x6x60", "5x33x18"),
-]
-SKINNY = [
-    *cells(("real4", "real8", "complex8"), "4000x8x8", "8x4000x8", "1000x16x1000", "4x4x10000"),
-    *cells(("real8", "complex8"), "60x60x1 mv", "1x60x60 vm", "500x500x1 mv", "1x500x500 vm"),
-    *cells(REALS, "60x60x1", "784x64x1 mv", "1x784x64 vm", "1x300x300"),
-    *cells(REALS, "3072x768x1 mv", "3072x768x1", "3072x768x1 tn", "1x3072x768 vm"),
-    *cells(("real4",), "3072x768x19 tn"),
-]
-# Every type and form starts small, so that a hopeless peer is known before the long cells.
-LARGE = [
-    *cells(BLAS_TYPES, 128, "128 tn", "128 nt", 257, "500 tn", "500 nt", 1000),
-    *cells(("real4",), "2048 nt"),
-    *cells(("real8", "complex4"), 2048),
-    *cells(("complex8",), "2048 tn"),
-]
-SECTIONS = [
-    *cells(("real8",), "512 block", "512 tn alternate"),
-    *cells(("real4", "real8", "complex8"), "512 alternate"),
-    *cells(("real8", "complex8"), "512 reversed", "512 component"),
-    *cells(("real4*real8", "integer4*real8", "real8*complex8", "complex4*real4"), 512),
-]
-
-
-def large_targets(threads: str) -> list[Target]:
-    return [
-        Target(f"large, {threads}", 1.0, 0.9),
-        Target(f"large, no BLAS installed, {threads}", 0.9, 0.8, "fmatmul, no BLAS"),
-    ]
-
-
-ROWS = [
-    Row("small", SMALL, [Target("small", 1.5, 0.9)]),
-    Row("skinny", SKINNY, [Target("skinny", 1.4, 0.9)]),
-    Row("large", LARGE, large_targets("one thread")),
-    Row("threads", [replace(cell, threads=True) for cell in LARGE], large_targets("all threads")),
-    Row("sections", SECTIONS, [Target("sections and mixed types", 1.1, 0.9)]),
-    Row(
-        "integer",
-        cells((f"integer{kind}" for kind in (1, 2, 4, 8)), 512),
-        [Target("integer(1, 2, 4, 8)", 2, 1.5)],
-    ),
-    Row(
-        "logical",
-        cells(("logical4",), 512, "512 sparse", 2048, "2048 sparse"),
-        [Target("logical", 20, 10)],
-    ),
-    Row("real10", cells(("real10",), 200, "200 wide", 512), [Target("real(10)", 3, 1)]),
-    Row("real16", cells(("real16",), 200, "200 wide", 512), [Target("real(16)", 10, 1)]),
-]

@@ -6,13 +6,15 @@ import os
 import signal
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
+from building import Builder
 from cells import CPUS, Cell, Pair
-from contenders import Builder, Contender
+from contenders import Contender
 
 # A shared machine's speed changes from moment to moment. Many short turns give everyone the same moments.
 TURN_SECONDS = 0.0005
@@ -29,6 +31,8 @@ CLOSE, CLOSE_ROUNDS, CLOSE_SECONDS = 1.3, 6, 5.0
 # A rival that is this many times slower than the best one gets no more long turns.
 HOPELESS = 2.5
 LONG_TURN_SECONDS = 0.02
+
+FAULTS = ("wrong", "crashed")
 
 
 class WorkerError(Exception):
@@ -93,10 +97,14 @@ class Result:
             if any(time <= CLOSE * winner for time, winner in zip(times, winners, strict=False))
         ]
 
-    def best(self, names: list[str]) -> float | None:
+    def best(self, names: Sequence[str]) -> float | None:
         return min((time for name, time in self.seconds.items() if name in names), default=None)
 
-    def speed(self, name: str, rivals: list[str]) -> float | None:
+    def pairs(self, name: str, rival: str) -> list[tuple[float, float]]:
+        """The two contenders' times in each round that both took part in."""
+        return list(zip(self.turns.get(name, []), self.turns.get(rival, []), strict=False))
+
+    def speed(self, name: str, rivals: Sequence[str]) -> float | None:
         """How many times as fast as the best of the rivals."""
         best = self.best(rivals)
         return best / self.seconds[name] if best and name in self.seconds else None
@@ -105,7 +113,7 @@ class Result:
 class Arena:
     """Measures cells in turn. Only `rivals` can be dropped as hopeless."""
 
-    def __init__(self, builder: Builder, contenders: list[Contender], rivals: list[str], effort: float) -> None:
+    def __init__(self, builder: Builder, contenders: list[Contender], rivals: Sequence[str], effort: float) -> None:
         self.builder = builder
         self.contenders = contenders
         self.rivals = rivals
@@ -143,7 +151,7 @@ class Arena:
         key = (name, cell.pair, cell.threads)
         try:
             if key not in self.workers:
-                program = self.builder.program(contender, cell.pair)
+                program = self.builder.program(contender, cell)
                 self.workers[key] = Worker(program, environment(contender, cell.threads))
                 # A BLAS sets itself up in its first call.
                 self.workers[key].ask(cell_request(Cell(cell.pair, 32, 32, 32)))
@@ -200,7 +208,7 @@ def route(builder: Builder, contender: Contender, cell: Cell) -> str:
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile.json")
         subprocess.run(
-            [builder.program(contender, cell.pair)],
+            [builder.program(contender, cell)],
             input=f"{cell_request(cell)}\ntime 0\n",
             env={**environment(contender, cell.threads), "FMATMUL_PROFILE": str(profile)},
             stdout=subprocess.DEVNULL,
@@ -208,4 +216,4 @@ def route(builder: Builder, contender: Contender, cell: Cell) -> str:
             check=False,
         )
         sites = json.loads(profile.read_text())["sites"] if profile.exists() else []
-    return ", ".join(site["route"] for site in sites) or "no call"
+    return ", ".join(dict.fromkeys(site["route"] for site in sites)) or "no call"

@@ -1,12 +1,30 @@
 """Markdown tables of results."""
 
 from collections.abc import Iterable, Sequence
-from statistics import geometric_mean
+from dataclasses import dataclass
+from statistics import geometric_mean, median
 
-from cells import Target
-from measure import Result
+from measure import FAULTS, Result
+from rows import Target
 
 SUMMARY_HEADER = ("class", "geometric mean", "target", "worst cell", "target", "which", "met")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One of our contenders against a target's peers: a column of speeds, and a line of the summary."""
+
+    heading: str
+    contender: str
+    target: Target
+    # Whether to take the median over the rounds. One lucky turn can hide a few percent between near equals.
+    is_paired: bool = False
+
+    def speed(self, result: Result) -> float | None:
+        if self.is_paired:
+            pairs = result.pairs(self.contender, *self.target.peers)
+            return median(theirs / ours for ours, theirs in pairs) if pairs else None
+        return result.speed(self.contender, self.target.peers)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -24,17 +42,38 @@ def figure(value: float | None) -> str:
     return f"{float(f'{value:.3g}'):,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
-def microseconds(result: Result, name: str) -> str:
-    return result.absent.get(name) or figure(result.seconds[name] * 1e6)
+def times_table(
+    comparisons: Sequence[Comparison], names: Sequence[str], results: Sequence[Result], routes: Sequence[str]
+) -> str:
+    is_quick = median(min(result.seconds.values(), default=0) for result in results) < 1e-6
+    unit, scale = ("nanoseconds", 1e9) if is_quick else ("microseconds", 1e6)
+    lines = [
+        [
+            str(result.cell),
+            *(figure(comparison.speed(result)) for comparison in comparisons),
+            *(result.absent.get(name) or figure(result.seconds[name] * scale) for name in names),
+            route,
+        ]
+        for result, route in zip(results, routes, strict=True)
+    ]
+    header = ["cell", *(comparison.heading for comparison in comparisons), *names, "route"]
+    return f"Times are {unit}.\n\n{table(header, lines)}"
 
 
-def summary(target: Target, results: list[Result], rivals: list[str]) -> list[str]:
+def summary(comparison: Comparison, results: Sequence[Result]) -> list[str]:
     """A line of the summary. Wide values stand for "any input", so they count for the worst cell only."""
-    speeds = {r.cell: speed for r in results if (speed := r.speed(target.contender, rivals))}
+    target = comparison.target
+    wanted_mean, wanted_worst = (str(wanted or "-") for wanted in (target.mean, target.worst))
+    speeds = {result.cell: speed for result in results if (speed := comparison.speed(result))}
     if not speeds:
-        return [target.title, "-", str(target.mean), "-", str(target.worst), "-", "not measured"]
+        return [target.title, "-", wanted_mean, "-", wanted_worst, "-", "not measured"]
     typical = [speed for cell, speed in speeds.items() if cell.values != "wide"]
     mean = geometric_mean(typical or speeds.values())
     cell, worst = min(speeds.items(), key=lambda item: item[1])
-    met = "yes" if mean >= target.mean and worst >= target.worst else "no"
-    return [target.title, figure(mean), str(target.mean), figure(worst), str(target.worst), str(cell), met]
+    if any(result.absent.get(comparison.contender) in FAULTS for result in results):
+        met = "no: wrong or crashed"
+    elif target.mean:
+        met = "yes" if mean >= target.mean and worst >= (target.worst or 0) else "no"
+    else:
+        met = "-"
+    return [target.title, figure(mean), wanted_mean, figure(worst), wanted_worst, str(cell), met]
