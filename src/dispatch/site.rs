@@ -13,6 +13,10 @@ pub enum File<'a> {
     Rust(&'a str),
     /// The first byte of a C string, which is measured only if someone needs it.
     C(Option<&'a c_char>),
+    /// The compiler passes none. The profile looks the call up in the program's debug information.
+    Unnamed {
+        return_address: usize,
+    },
 }
 
 impl Site<'_> {
@@ -21,12 +25,21 @@ impl Site<'_> {
         line: 0,
     };
 
+    /// The call that will return to this address.
+    #[inline(always)]
+    pub fn returning_to(return_address: usize) -> Self {
+        Self {
+            file: File::Unnamed { return_address },
+            line: 0,
+        }
+    }
+
     pub(super) fn file(&self) -> &[u8] {
         match self.file {
             File::Rust(name) => name.as_bytes(),
             // SAFETY: as `File::C` promises.
             File::C(Some(first)) => unsafe { CStr::from_ptr(first) }.to_bytes(),
-            File::C(None) => b"(unknown)",
+            File::C(None) | File::Unnamed { .. } => b"(unknown)",
         }
     }
 }
