@@ -1,4 +1,4 @@
-! The program that multiplies every pair of types is put together by tests/fortran/pairs.rs: this file, then
+! The program that multiplies every pair of types is put together by tests/support/pairs.rs: this file, then
 ! operands.inc for each type, pair.inc for each pair, and a main program that calls the pairs for each trial.
 !
 ! With no argument it checks products of whole numbers. With one it prints digests of products of random numbers.

@@ -1,5 +1,6 @@
 //! The ways in. A door knows its caller and no kernel.
 
 pub mod flang;
+mod gfortran;
 mod result;
 pub mod rust;

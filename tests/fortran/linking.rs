@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Build, Flang, Link, Program, Run, c_program, installed, repository};
+use crate::support::{
+    Build, Flang, Gfortran, Link, Program, Run, c_program, installed, repository,
+};
 
 fn exports(file: &Path) -> BTreeSet<String> {
     let is_shared = file.extension().is_some_and(|ending| ending == "so");
     let nm = Run::new("nm").args(["--defined-only", "--extern-only", "--format=just-symbols"]);
     let listing = nm
+        .arg("--without-symbol-versions")
         .args(is_shared.then_some("-D"))
         .arg(file)
         .succeeds()
@@ -51,11 +54,41 @@ fn exports_every_matmul_of_the_three_runtimes() {
     }
 }
 
+/// Each MATMUL of each libgfortran, under its own name and the wrapper's. Symbol versions are left out.
+fn gfortran_names() -> BTreeSet<String> {
+    let runtimes = Gfortran::ALL.map(|gfortran| exports(&gfortran.file("libgfortran.so")));
+    let names = runtimes.iter().flatten();
+    let names = names.filter(|name| name.starts_with("_gfortran_matmul_"));
+    names
+        .flat_map(|name| [name.clone(), format!("fmatmul{name}")])
+        .collect()
+}
+
+#[test]
+fn exports_every_matmul_of_libgfortran_with_its_version() {
+    let wanted = gfortran_names();
+    assert!(wanted.contains("_gfortran_matmul_r8"));
+    for library in LIBRARIES {
+        let missing = &wanted - &exports(&installed(library));
+        assert!(missing.is_empty(), "{library} lacks {missing:?}");
+    }
+    let nm = Run::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]);
+    let listing = nm.arg(installed("lib/libfmatmul.so")).succeeds().stdout;
+    // Programs that were linked to the other names ask for no version.
+    for name in listing.lines() {
+        let version = name.split_once('@').map(|(_, version)| version);
+        let wanted = name.starts_with("_gfortran_").then_some("@GFORTRAN_8");
+        assert_eq!(version, wanted, "{name}");
+    }
+}
+
 #[test]
 fn exports_nothing_else() {
+    let of_gfortran = gfortran_names();
     for library in LIBRARIES {
         let mut names = exports(&installed(library));
         names.retain(|name| !name.starts_with("_FortranAMatmul"));
+        names.retain(|name| !of_gfortran.contains(name) && name != "GFORTRAN_8");
         assert_eq!(Vec::from_iter(names), ["fmatmul_assign"], "{library}");
     }
 }
@@ -113,5 +146,17 @@ fn c_can_call_all_four_forms_without_flangs_runtime() {
     ] {
         let profile = program.run().env("FMATMUL_BACKEND", backend).passes();
         assert!(profile.routes().contains(route), "{:?}", profile.routes());
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn code_from_an_earlier_wrapper_links_and_runs() {
+    let sources = ["linking/earlier_caller.F90", "linking/earlier_wrapper.ll"];
+    for link in [Link::Archive, Link::Wrapper] {
+        let program = Build::new(Flang::V22, "-O2", link).program(&sources, &[]);
+        let profile = program.run().passes();
+        let lines: BTreeSet<_> = profile.sites.iter().map(|site| site.line).collect();
+        assert_eq!(lines, [6, 7, 8, 9].into());
     }
 }

@@ -8,6 +8,8 @@
 mod blas;
 pub mod cases;
 mod flang;
+mod gfortran;
+pub mod pairs;
 mod prefix;
 mod profile;
 mod program;
@@ -15,6 +17,7 @@ mod run;
 
 pub use blas::Blas;
 pub use flang::Flang;
+pub use gfortran::Gfortran;
 pub use prefix::{installed, prefix, repository, scratch};
 pub use profile::{Profile, Site};
 pub use program::{Build, Link, OPENMP, Program, c_compiler, c_program};
