@@ -1,123 +1,175 @@
-//! Follows MATMUL through a program and its shared libraries, as the dynamic loader would.
+//! `fmatmul check`: says where a file's MATMUL goes, and what to change.
 
-use crate::elf::{Binary, Implementation};
-use std::fmt::Write;
+use crate::elf::{Binary, Role};
+use crate::names::{Compiler, Implementation};
+use crate::sources::PlainSource;
+use crate::survey::{Destination, Survey};
 use std::io;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-/// Exit statuses.
-const ACTIVE: u8 = 0;
-const INACTIVE: u8 = 1;
-pub const UNKNOWN: u8 = 2;
+/// How many files built without a wrapper are named.
+const NAMED_SOURCES: usize = 8;
 
-const USE_WRAPPER: &str = "flang 20 and later expand MATMUL inline when they optimise. \
-    If the program uses MATMUL, rebuild all of it with FC=fmatmul-flang.";
-
-#[derive(Clone, Copy, PartialEq)]
-enum Finding {
-    Calls(Implementation),
-    /// It calls an entry point that nothing defines.
-    Unresolved,
-    /// It holds the library and has no symbols.
-    Stripped,
+/// From best to worst. The worst of all files gives the exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Active,
+    Unknown,
+    Inactive,
 }
 
-impl Finding {
-    fn describe(self) -> (&'static str, u8) {
+impl Status {
+    pub fn code(self) -> u8 {
         match self {
-            Self::Calls(Implementation::Fmatmul) => ("MATMUL goes to fmatmul.", ACTIVE),
-            Self::Calls(Implementation::FlangRuntime) => (
-                "MATMUL goes to flang's runtime.\n\
-                 Rebuild with FC=fmatmul-flang, or add fmatmul.o to the link line. \
-                 LD_PRELOAD, and -lfmatmul before the objects, have no effect.",
-                INACTIVE,
-            ),
-            Self::Unresolved => (
-                "MATMUL goes to a shared library that the loader cannot find.\n\
-                 Add the folder of libfmatmul.so to LD_LIBRARY_PATH, or link with fmatmul-flang.",
-                INACTIVE,
-            ),
-            Self::Stripped => (
-                "fmatmul is linked in, but without symbols its callers cannot be found.\n\
-                 Check the program before it is stripped, or run it with FMATMUL_VERBOSE=1.",
-                UNKNOWN,
-            ),
+            Self::Active => 0,
+            Self::Inactive => 1,
+            Self::Unknown => 2,
         }
     }
 }
 
-/// The report, with a line for each file that calls a MATMUL, and the exit status.
-pub fn check(program: &Path) -> io::Result<(String, u8)> {
-    let mut files = vec![(program.to_owned(), Binary::read(program)?)];
-    for path in shared_libraries(program)? {
-        let binary = Binary::read(&path)?;
-        files.push((path, binary));
-    }
-
-    let mut report = String::new();
-    let mut statuses = Vec::new();
-    for (path, binary) in &files {
-        for finding in findings(binary, &files) {
-            let (text, status) = finding.describe();
-            let _ = writeln!(report, "{}: {text}", path.display());
-            statuses.push(status);
-        }
-    }
-    if statuses.is_empty() {
-        let holds_library = |(_, file): &(_, Binary)| file.holds == Some(Implementation::Fmatmul);
-        let detail = match files.iter().any(holds_library) {
-            true => " fmatmul is linked in, but nothing calls it.",
-            false => "",
-        };
-        let verdict = "MATMUL goes to neither fmatmul nor flang's runtime.";
-        let text = format!("{}: {verdict}{detail}\n{USE_WRAPPER}", program.display());
-        return Ok((text, INACTIVE));
-    }
-    let worst = [INACTIVE, UNKNOWN]
-        .into_iter()
-        .find(|s| statuses.contains(s));
-    Ok((report, worst.unwrap_or(ACTIVE)))
+pub struct Verdict {
+    pub status: Status,
+    pub text: String,
 }
 
-fn findings(binary: &Binary, load_order: &[(PathBuf, Binary)]) -> Vec<Finding> {
-    let own = match (binary.holds, binary.calls_own) {
-        (Some(implementation), Some(true)) => Some(Finding::Calls(implementation)),
-        // A shared library calls its own exports through the loader, so they show as imports.
-        (_, None) if !binary.exports.is_empty() => None,
-        (Some(Implementation::Fmatmul), None) => Some(Finding::Stripped),
-        // The linker takes it from the runtime's archive only if something calls it.
-        (Some(runtime), None) => Some(Finding::Calls(runtime)),
-        _ => None,
+impl Verdict {
+    fn on(file: &Binary, (status, text): (Status, String)) -> Self {
+        let text = format!("{}: {text}", file.path.display());
+        Self { status, text }
+    }
+}
+
+/// At least one verdict. A program gets some for each of its shared libraries that calls a MATMUL.
+pub fn check(path: &Path) -> io::Result<Vec<Verdict>> {
+    let file = Binary::read(path)?;
+    if file.role == Role::Object {
+        return Ok(vec![Verdict::on(&file, of_object(&file))]);
+    }
+    let survey = Survey::of(file)?;
+    let mut verdicts = Vec::new();
+    for file in &survey.0 {
+        let calls = survey.destinations(file).into_iter().map(of_destination);
+        let all = calls.chain(of_partly_wrapped(file));
+        verdicts.extend(all.map(|verdict| Verdict::on(file, verdict)));
+    }
+    if survey
+        .0
+        .iter()
+        .all(|file| survey.destinations(file).is_empty())
+    {
+        verdicts.insert(0, Verdict::on(&survey.0[0], of_no_calls(&survey)));
+    }
+    Ok(verdicts)
+}
+
+pub fn of_destination(destination: Destination) -> (Status, String) {
+    let (status, place, advice) = match destination {
+        Destination::Fmatmul => return (Status::Active, "MATMUL goes to fmatmul.".into()),
+        Destination::SharedRuntime(compiler) => (
+            Status::Inactive,
+            compiler.runtime(),
+            format!(
+                "Start the program with `fmatmul run`, or rebuild with FC={} to reach inlined products too.",
+                compiler.wrapper()
+            ),
+        ),
+        Destination::StaticRuntime(compiler) => (
+            Status::Inactive,
+            compiler.runtime(),
+            format!(
+                "That is linked statically, so `fmatmul run` and LD_PRELOAD have no effect, nor has -lfmatmul \
+                 before the objects. Rebuild with FC={}, or add fmatmul.o to the link line.",
+                compiler.wrapper()
+            ),
+        ),
+        Destination::OldLibgfortran => (
+            Status::Inactive,
+            "the libgfortran of gfortran 7 or older",
+            "fmatmul needs gfortran 8 or later. Rebuild with FC=fmatmul-gfortran.".into(),
+        ),
+        Destination::Unresolved => (
+            Status::Inactive,
+            "a shared library that the loader cannot find",
+            "Add the folder of libfmatmul.so, or of the compiler's runtime, to LD_LIBRARY_PATH."
+                .into(),
+        ),
+        Destination::Hidden => {
+            let text = "fmatmul is linked in, but without symbols its callers cannot be found.\n\
+                        Check the program before it is stripped, or run it with FMATMUL_VERBOSE=1.";
+            return (Status::Unknown, text.into());
+        }
     };
-    let imported = binary.imports.iter().map(|name| {
-        let provider = load_order
-            .iter()
-            .find(|(_, file)| file.exports.contains(name));
-        let implementation = provider.and_then(|(_, file)| file.holds);
-        implementation.map_or(Finding::Unresolved, Finding::Calls)
-    });
-    let mut distinct = Vec::new();
-    for finding in own.into_iter().chain(imported) {
-        if !distinct.contains(&finding) {
-            distinct.push(finding);
-        }
-    }
-    distinct
+    (status, format!("MATMUL goes to {place}.\n{advice}"))
 }
 
-/// In the loader's order. A static program has none.
-fn shared_libraries(program: &Path) -> io::Result<Vec<PathBuf>> {
-    let listing = Command::new("ldd")
-        .arg(std::path::absolute(program)?)
-        .output()
-        .map_err(|error| io::Error::other(format!("cannot run ldd: {error}")))?;
-    let text = String::from_utf8_lossy(&listing.stdout);
-    // A line is `name => path (address)` or `path (address)`.
-    let paths = text.lines().filter_map(|line| {
-        let (entry, _address) = line.trim_start().rsplit_once(" (0x")?;
-        let path = entry.split_once(" => ").map_or(entry, |(_, path)| path);
-        path.contains('/').then(|| PathBuf::from(path))
-    });
-    Ok(paths.collect())
+pub fn of_no_calls(survey: &Survey) -> (Status, String) {
+    let holds_library = |file: &Binary| file.holds == Some(Implementation::Fmatmul);
+    let detail = match survey.0.iter().any(holds_library) {
+        true => " fmatmul is linked in, but nothing calls it.",
+        false => "",
+    };
+    let runtime = survey
+        .compiler()
+        .map_or("a Fortran runtime", Compiler::runtime);
+    let advice = match survey.compiler() {
+        _ if survey.0[0].sources.any_wrapped => {
+            "The wrapper keeps tiny products of constant shape inline.".into()
+        }
+        Some(compiler) => format!(
+            "{} If the program uses MATMUL, rebuild all of it with FC={}.",
+            compiler.inlines(),
+            compiler.wrapper()
+        ),
+        None => "It shows no trace of gfortran or flang. Check the modules or programs that it loads later.".into(),
+    };
+    let text = format!("MATMUL goes to neither fmatmul nor {runtime}.{detail}\n{advice}");
+    (Status::Inactive, text)
+}
+
+/// Inlined loops leave no trace, so whether such files hold a MATMUL is unknown.
+fn of_partly_wrapped(file: &Binary) -> Option<(Status, String)> {
+    let plain = file.sources.plain.iter();
+    let plain: Vec<_> = plain.filter(|source| source.may_inline).collect();
+    let compiler = plain.first().filter(|_| file.sources.any_wrapped)?.compiler;
+    let names: Vec<_> = plain.iter().filter_map(|s| s.name.as_deref()).collect();
+    let which = match &names[..names.len().min(NAMED_SOURCES)] {
+        [] => "; `fmatmul check` on the objects tells which".into(),
+        some if some.len() < plain.len() => format!(": {} and others", some.join(", ")),
+        all => format!(": {}", all.join(", ")),
+    };
+    let files = match plain.len() {
+        1 => "1 Fortran file was".into(),
+        count => format!("{count} Fortran files were"),
+    };
+    let text = format!(
+        "{files} built without the wrapper{which}.\n{}",
+        rebuild(compiler)
+    );
+    Some((Status::Unknown, text))
+}
+
+fn of_object(file: &Binary) -> (Status, String) {
+    let mut origins = file.imports.iter().map(|import| import.entry.origin);
+    let is_wrapped = file.sources.any_wrapped;
+    if origins.any(|origin| is_wrapped || origin == Implementation::Fmatmul) {
+        return of_destination(Destination::Fmatmul);
+    }
+    let text = match file.sources.plain.first() {
+        _ if is_wrapped => "built with the wrapper; it leaves no MATMUL to a library.",
+        None => "not an object from gfortran or flang, or stripped of its file name.",
+        Some(PlainSource {
+            may_inline: false, ..
+        }) => "built without the wrapper, by a flang that needs only the library on the link line.",
+        Some(source) => {
+            let text = format!("built without the wrapper.\n{}", rebuild(source.compiler));
+            return (Status::Inactive, text);
+        }
+    };
+    (Status::Active, text.into())
+}
+
+fn rebuild(compiler: Compiler) -> String {
+    let (inlines, wrapper) = (compiler.inlines(), compiler.wrapper());
+    format!("{inlines} Rebuild every file that uses MATMUL with FC={wrapper}.")
 }

@@ -1,14 +1,22 @@
-//! `fmatmul` tells what the library would do on this machine, and whether a program uses it.
+//! `fmatmul` runs a program with the library, and tells what the library would do and who uses it.
 
+mod calls;
 mod check;
 mod elf;
+mod names;
+mod run;
+mod sources;
+mod survey;
 
+use check::Status;
 use clap::{Parser, Subcommand};
+use run::Report;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Inspects fmatmul, the fast MATMUL for LLVM flang
+/// Runs and inspects programs with fmatmul, the fast MATMUL for gfortran and LLVM flang
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -18,27 +26,64 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Show the version, instruction set, threads and BLAS that a program would get here
-    Info,
-    /// Say where a built program's MATMUL goes, and what to change
+    /// Run a program that gfortran has already built, with fmatmul's MATMUL
+    #[command(after_help = "Under MPI: mpirun -n 4 fmatmul run ./program\n\
+        The exit status is the program's, or 125 to 127 if it could not be started.")]
+    Run {
+        /// List the products and their time at the end, or write them to PATH as JSON
+        #[arg(long, value_name = "PATH", require_equals = true)]
+        profile: Option<Option<PathBuf>>,
+        /// The program and its arguments
+        #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
+    /// Say where the MATMUL of built programs goes, and what to change
     #[command(after_help = "Exit status: 0 if it goes to fmatmul, 1 if not, 2 if that is unknown.")]
     Check {
-        /// An executable or a shared library
-        program: PathBuf,
+        /// Executables, shared libraries or objects
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
     },
+    /// Show the version, instruction set, threads and BLAS that a program would get here
+    Info,
 }
 
 fn main() -> ExitCode {
-    let report = match Arguments::parse().action {
-        Action::Info => Ok((fmatmul::internals::info(), 0)),
-        Action::Check { program } => check::check(&program),
-    };
-    let printed = report.and_then(|(text, status)| {
-        writeln!(io::stdout(), "{}", text.trim_end())?;
-        Ok(status)
-    });
-    ExitCode::from(printed.unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "fmatmul: error: {error}");
-        check::UNKNOWN
-    }))
+    ExitCode::from(match Arguments::parse().action {
+        Action::Run { profile, command } => {
+            let report = profile.map(|path| path.map_or(Report::Table, Report::Json));
+            let (error, status) = run::run(&command[0], &command[1..], report);
+            complain(error);
+            status
+        }
+        Action::Check { files } => {
+            let statuses = files.iter().map(|file| {
+                let mut worst = Status::Active;
+                for verdict in check::check(file)? {
+                    print(&verdict.text)?;
+                    worst = worst.max(verdict.status);
+                }
+                Ok(worst)
+            });
+            let statuses = statuses.map(|status| status.unwrap_or_else(complain));
+            statuses.fold(Status::Active, Status::max).code()
+        }
+        Action::Info => {
+            let printed = print(&fmatmul::internals::info());
+            printed.map_or_else(complain, |()| Status::Active).code()
+        }
+    })
+}
+
+/// A reader that has seen enough, such as `head`, changes neither the messages nor the exit status.
+fn print(text: &str) -> io::Result<()> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+fn complain(error: io::Error) -> Status {
+    let _ = writeln!(io::stderr(), "fmatmul: error: {error}");
+    Status::Unknown
 }
