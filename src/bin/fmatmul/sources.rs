@@ -8,7 +8,7 @@ use object::{File, Object, ObjectSection, ObjectSymbol, ReadRef, SymbolKind};
 
 /// flang gives every file this name.
 const FLANG_FILE: &str = "FIRModule";
-const WRAPPER_MARKS: [&str; 2] = ["fmatmul.f", "fmatmul.wrapped"];
+const WRAPPER_MARKS: [&str; 2] = ["fmatmul.f", "fmatmul_wrapped"];
 const FORTRAN_ENDINGS: [&str; 8] = ["f", "for", "ftn", "fpp", "f90", "f95", "f03", "f08"];
 /// How the names of libgfortran's own Fortran files start.
 const LIBGFORTRAN_FILES: [&str; 5] = ["_", "ieee_", "selected_", "misc_specifics", "f2c_specifics"];

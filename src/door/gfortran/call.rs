@@ -104,8 +104,8 @@ impl Call {
     }
 
     fn execute(&self, product: Product) {
-        let _ = self.return_address;
-        dispatch::execute(&Request::new(product, Site::UNKNOWN));
+        let site = Site::returning_to(self.return_address);
+        dispatch::execute(&Request::new(product, site));
     }
 
     /// Stops the program if there is no such product. A vector on the left is one row.
