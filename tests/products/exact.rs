@@ -7,20 +7,20 @@ use fmatmul::internals::{Backend, Category, Form, Kind, Route, Settings};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-fn pairs() -> Vec<[Kind; 2]> {
+pub fn pairs() -> Vec<[Kind; 2]> {
     let all = Kind::ALL
         .into_iter()
         .flat_map(|x| Kind::ALL.map(|y| [x, y]));
     all.filter(|[x, y]| x.promote(*y).is_some()).collect()
 }
 
-fn is_for_the_engine([x, y]: &[Kind; 2]) -> bool {
+pub fn is_for_the_engine([x, y]: &[Kind; 2]) -> bool {
     let kind = x.promote(*y).unwrap();
     kind.category() != Category::Logical && !matches!(kind.part(), Kind::Real10 | Kind::Real16)
 }
 
 /// The pairs that have tiles of their own.
-fn kernel_pairs() -> Vec<[Kind; 2]> {
+pub fn kernel_pairs() -> Vec<[Kind; 2]> {
     use Kind::*;
     let uniform = BLAS_KINDS
         .into_iter()
@@ -131,7 +131,7 @@ fn every_tile_shape_is_right() {
         ..Layout::default()
     };
     for (settings, kinds) in engines_and_pairs() {
-        let check = |trial: Trial| assert_ne!(trial.check(&settings), Route::Loops);
+        let check = |trial: Trial| assert_ne!(trial.check(&settings).name(), "loops");
         // Rows that end half way through each register, and with it, at every register width.
         let bytes = (1..=16).flat_map(|halves| [8 * halves, 16 * halves, 32 * halves]);
         let mut heights: Vec<_> = bytes
@@ -195,6 +195,60 @@ fn every_tiny_tile_is_right() {
                 };
                 assert_eq!(trial.check(&settings), Route::Small);
             }
+        }
+    }
+}
+
+/// Without a profile, most calls of a program go this way. `Trial::check` runs it wherever it applies.
+#[test]
+fn small_products_of_one_kind_take_the_shortcut() {
+    let forms = [
+        0,
+        Form::ALLOCATE,
+        Form::TRANSPOSE_X,
+        Form::TRANSPOSE_Y,
+        Form::MAY_OVERLAP,
+    ];
+    for (settings, kinds) in engines_and_pairs() {
+        for (shape, is_small) in [
+            ([4; 3], true),
+            ([1, 9, 7], true),
+            ([300, 70, 1], true),
+            ([3, 0, 3], false),
+            ([130, 2, 2], false),
+        ] {
+            for (form, as_vector) in forms.into_iter().zip([true, false].into_iter().cycle()) {
+                let as_vector = as_vector && form != Form::TRANSPOSE_Y;
+                let trial = Trial {
+                    as_vector,
+                    ..Trial::plain(kinds, shape, form)
+                };
+                assert_eq!(
+                    trial.check_shortcut(&settings),
+                    is_small && kinds[0] == kinds[1],
+                    "{trial:?}"
+                );
+                assert!(!trial.check_shortcut(&loops()));
+            }
+        }
+    }
+}
+
+/// An operand that needs converting is packed, and at this length it takes many pieces.
+#[test]
+fn a_long_vector_of_another_kind_is_converted_in_pieces() {
+    let settings = engines(2).last().unwrap();
+    for (kinds, m) in [
+        ([Kind::Real8, Kind::Real4], 3),
+        ([Kind::Complex8, Kind::Integer4], 1),
+        ([Kind::Integer8, Kind::Integer1], 2),
+    ] {
+        for mut trial in [
+            Trial::plain(kinds, [m, 900_000, 1], 0),
+            Trial::plain([kinds[1], kinds[0]], [1, 900_000, m], Form::TRANSPOSE_Y),
+        ] {
+            trial.as_vector = true;
+            assert_eq!(trial.check(&settings), Route::Vector);
         }
     }
 }
@@ -271,8 +325,8 @@ fn every_packed_edge_is_right() {
             ]) {
                 for n in [5, 129] {
                     assert_ne!(
-                        Trial::plain(kinds, [m, k, n], form).check(&settings),
-                        Route::Loops
+                        Trial::plain(kinds, [m, k, n], form).check(&settings).name(),
+                        "loops"
                     );
                 }
             }

@@ -8,6 +8,7 @@ mod api;
 mod exact;
 mod rounding;
 mod routing;
+mod updates;
 
 use fmatmul::internals::{Backend, Isa, Settings};
 

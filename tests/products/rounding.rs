@@ -5,7 +5,7 @@ use crate::trial::BLAS_KINDS;
 use crate::trial::guarded::{Guarded, Layout};
 use crate::trial::reference::Random;
 use fmatmul::internals::float_env::Flags;
-use fmatmul::internals::{Backend, Kind, Matrix, Product, Route, Settings, multiply};
+use fmatmul::internals::{Backend, Kind, Matrix, Product, Scale, Settings, Update, multiply};
 
 /// Small, vector, skinny and packed shapes, with ragged edges.
 const SHAPES: [[usize; 3]; 18] = [
@@ -106,7 +106,7 @@ impl Numbers {
         Flags::NONE.install();
         let route = multiply(&Product::new(c.view(), self.view(), other.view()), settings);
         let flags = Flags::current();
-        assert_eq!(route == Route::Loops, settings.backend == Backend::Loops);
+        assert_eq!(route.name() == "loops", settings.backend == Backend::Loops);
         ((0..m * n).map(|at| c.get(at % m, at / m)).collect(), flags)
     }
 }
@@ -236,5 +236,71 @@ fn only_true_flags_are_raised() {
                 "{what}: overflow was lost"
             );
         }
+    }
+}
+
+/// `c ← α·a·b + β·c` in real(8) or complex(8), from matrices of one value each but for `c`'s and `a`'s
+/// last elements. Returns the first and the last element of the result, and the flags.
+fn updated(
+    (kind, [m, k, n], transposed): (Kind, [usize; 3], bool),
+    [alpha, beta]: [Option<f64>; 2],
+    [last_of_a, last_of_c]: [f64; 2],
+    settings: &Settings,
+) -> ([f64; 2], Flags) {
+    let mut a = Numbers::new(kind, [m, k], transposed, || 2.0);
+    let b = Numbers::new(kind, [k, n], false, || 3.0);
+    let mut c = Numbers::new(kind, [m, n], false, || 5.0);
+    a.set(m - 1, k - 1, [last_of_a, 2.0]);
+    c.set(m - 1, n - 1, [last_of_c, 5.0]);
+    let scale = |x: Option<f64>| x.map_or(Scale::MinusOne, |x| Scale::By([x.to_bits().into(), 0]));
+    let update = Update::from(Product::new(c.view(), a.view(), b.view()))
+        .scaled(scale(alpha))
+        .plus(scale(beta), c.view());
+    Flags::NONE.install();
+    multiply(&update, settings);
+    let flags = Flags::current();
+    ([c.get(0, 0)[0], c.get(m - 1, n - 1)[0]], flags)
+}
+
+#[test]
+fn an_update_has_fortrans_arithmetic() {
+    const INF: f64 = f64::INFINITY;
+    let is_harmless = |flags: Flags| flags == flags.without_overflow_and_invalid();
+    let has_rows =
+        |&(kind, [m, ..], _): &(Kind, [usize; 3], bool)| kind.part() == Kind::Real8 && m > 1;
+    for settings in engines(3) {
+        for case in cases()
+            .filter(has_rows)
+            .filter(|case| case.1.iter().product::<usize>() < 700_000)
+        {
+            let what = format!("{case:?} on {}", settings.isa);
+            let sum = if case.0.is_complex() {
+                0.0
+            } else {
+                6.0 * case.1[1] as f64
+            };
+            // A zero factor keeps the NaN, or makes one of the infinity.
+            let ([first, last], flags) =
+                updated(case, [Some(2.0), Some(0.0)], [2.0, INF], &settings);
+            assert!(
+                first == 2.0 * sum && last.is_nan() && !is_harmless(flags),
+                "{what}"
+            );
+            let ([first, last], _) =
+                updated(case, [Some(0.0), Some(3.0)], [f64::NAN, 5.0], &settings);
+            assert!(first == 15.0 && last.is_nan(), "{what}");
+            // Negating multiplies nothing, so a complex infinity meets no zero.
+            for specials in [[INF, 5.0], [2.0, INF]] {
+                let (values, flags) = updated(case, [None, None], specials, &settings);
+                assert!(
+                    values == [-sum - 5.0, -INF] && is_harmless(flags),
+                    "{what}: {values:?}"
+                );
+            }
+        }
+        // The last pass sums to a negative number, and the first to a larger positive one.
+        let deep = (Kind::Real8, [40, 3000, 40], false);
+        let (values, flags) = updated(deep, [Some(INF), None], [-2000.0, 5.0], &settings);
+        assert!(values == [INF; 2] && is_harmless(flags), "{values:?}");
     }
 }

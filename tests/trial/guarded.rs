@@ -92,12 +92,14 @@ impl Guarded {
         unsafe { std::slice::from_raw_parts_mut(self.base.offset(offset), self.kind.size()) }
     }
 
-    /// Whether every accessible byte is poison.
-    pub fn is_all_poison(&self) -> bool {
+    /// Every accessible byte.
+    pub fn bytes(&self) -> &[u8] {
         // SAFETY: the accessible pages.
         unsafe { std::slice::from_raw_parts(self.span.0, self.span.1) }
-            .iter()
-            .all(|&byte| byte == POISON)
+    }
+
+    pub fn is_all_poison(&self) -> bool {
+        self.bytes().iter().all(|&byte| byte == POISON)
     }
 
     /// With `Some(axis)`, the rank-1 array along that axis.

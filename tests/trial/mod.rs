@@ -1,16 +1,18 @@
-//! One product through flang's front door, checked against the reference.
+//! One product through flang's door, checked against the reference.
 
 #![allow(dead_code)]
 
 pub mod guarded;
 pub mod reference;
+pub mod statement;
 
-use fmatmul::internals::{Call, Form, Kind, Route, Settings, execute_with};
+use fmatmul::internals::{Call, Form, Kind, Route, Settings, Shortcuts, Terms, execute_with};
 use guarded::{Guarded, Layout, POISON};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use reference::{Random, Value};
+use statement::{Added, Statement, statements};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -26,6 +28,10 @@ pub struct Trial {
     pub form: i32,
     /// Passes an operand with one row or column as rank 1, where the form allows.
     pub as_vector: bool,
+    /// Makes the call an update.
+    pub statement: Option<Statement>,
+    /// Passes one array as both operands. The form must transpose one of them.
+    pub is_gram: bool,
     pub seed: u64,
 }
 
@@ -41,12 +47,38 @@ impl Trial {
             layouts: [layout; 3],
             form,
             as_vector: false,
+            statement: None,
+            is_gram: false,
             seed: 1,
         }
     }
 
-    /// Panics on any wrong byte. Returns the route taken.
+    /// Panics on any wrong byte, by the shortcut if that takes the call, and by the dispatcher.
+    /// Returns the route that the dispatcher took.
     pub fn check(&self, settings: &Settings) -> Route {
+        // No shortcut takes more, and a long trial should not be set up twice.
+        if self.kinds[0] == self.kinds[1] && self.shape.iter().product::<usize>() <= 1 << 18 {
+            self.check_shortcut(settings);
+        }
+        let run = |call: &Call| Some(call.run(|request| execute_with(request, settings).route));
+        self.check_by(settings, run).unwrap()
+    }
+
+    /// Whether the shortcut took the call, as it does in a program that runs without a profile.
+    pub fn check_shortcut(&self, settings: &Settings) -> bool {
+        let run = |call: &Call| {
+            call.try_shortcut(Shortcuts::under(settings)?)
+                .map(|()| "the shortcut")
+        };
+        self.check_by(settings, run).is_some()
+    }
+
+    /// If `run` gives `None`, it must have left the result as it was.
+    fn check_by<T: std::fmt::Debug>(
+        &self,
+        settings: &Settings,
+        run: impl FnOnce(&Call) -> Option<T>,
+    ) -> Option<T> {
         let [m, k, n] = self.shape;
         let kind = self.kinds[0].promote(self.kinds[1]).unwrap();
         let (flip_x, flip_y) = (
@@ -71,7 +103,22 @@ impl Trial {
             }
             (array, values)
         };
-        let ((x, rows), (y, columns)) = (operand(0, m, flip_x), operand(1, n, !flip_y));
+        let ((x, mut rows), (other, mut columns)) = (operand(0, m, flip_x), operand(1, n, !flip_y));
+        let y = if self.is_gram { &x } else { &other };
+        if self.is_gram {
+            assert!(flip_x != flip_y && m == n);
+            columns.clone_from(&rows);
+        }
+        let statement = self.statement.unwrap_or_default();
+        for (lines, conjugates) in [&mut rows, &mut columns]
+            .into_iter()
+            .zip(statement.conjugates)
+        {
+            lines
+                .iter_mut()
+                .filter(|_| conjugates)
+                .for_each(|value| value[1] = -value[1]);
+        }
 
         let x_vector = (self.as_vector && m == 1 && !flip_x).then_some(1);
         let y_vector = (self.as_vector && n == 1 && !flip_y && x_vector.is_none()).then_some(0);
@@ -85,6 +132,38 @@ impl Trial {
                 self.layouts[2]
             },
         );
+        let mut addend = match statement.added {
+            Added::Nothing | Added::Result => None,
+            Added::Twin | Added::Bias => Some(Guarded::new(kind, [m, n], self.layouts[2])),
+            Added::Other(layout) => Some(Guarded::new(kind, [m, n], layout)),
+        };
+        let mut added = Vec::new();
+        if !matches!(statement.added, Added::Nothing) {
+            let array = addend.as_mut().unwrap_or(&mut result);
+            let is_bias = matches!(statement.added, Added::Bias);
+            if is_bias {
+                array.strides[1] = 0;
+            }
+            for at in 0..m * n {
+                let value = if is_bias && at >= m {
+                    added[at - m]
+                } else {
+                    random.value(kind, kind, k)
+                };
+                reference::encode(value, kind, array.element(at % m, at / m));
+                added.push(value);
+            }
+        }
+        let scalars = [(); 2].map(|()| random.value(kind, kind, k));
+        let scalar_bytes = scalars.map(|value| {
+            let mut bytes = [0; 32];
+            reference::encode(value, kind, &mut bytes[..kind.size()]);
+            bytes
+        });
+        let mut addend = addend
+            .as_ref()
+            .map(|array| array.descriptor(x_vector.or(y_vector)))
+            .zip(addend);
         let expected = result.descriptor(x_vector.or(y_vector));
         let mut descriptors = [
             result.descriptor(x_vector.or(y_vector)),
@@ -98,9 +177,34 @@ impl Trial {
         let pointers = descriptors
             .each_mut()
             .map(|descriptor| std::ptr::from_mut(descriptor).cast());
-        // SAFETY: the descriptors describe the three arrays.
-        let call = unsafe { Call::new(pointers, c"trial.f90".as_ptr(), 1, Form(self.form)) };
-        let route = call.run(|request| execute_with(request, settings).route);
+        let scalar = |term: usize| match statement.scaled[term] {
+            true => scalar_bytes[term].as_ptr(),
+            false => std::ptr::null(),
+        };
+        let terms = Terms {
+            addend: match (&mut addend, statement.added) {
+                (Some((descriptor, _)), _) => std::ptr::from_mut(descriptor).cast(),
+                (None, Added::Result) => pointers[0],
+                (None, _) => std::ptr::null_mut(),
+            },
+            alpha: scalar(0),
+            beta: scalar(1),
+        };
+        // SAFETY: the descriptors describe the arrays, and the scalars have the result's kind.
+        let call = unsafe {
+            let form = Form(self.form | statement.flags());
+            let call = Call::new(pointers, c"trial.f90".as_ptr(), 1, form);
+            if self.statement.is_some() {
+                call.with(terms)
+            } else {
+                call
+            }
+        };
+        let before = result.bytes().to_vec();
+        let Some(route) = run(&call) else {
+            assert!(result.bytes() == before, "declined, but wrote: {self:?}");
+            return None;
+        };
 
         if allocates {
             let given = &descriptors[0];
@@ -128,11 +232,12 @@ impl Trial {
         }
         let wanted = &mut [0; 32][..kind.size()];
         for (i, j) in (0..n).flat_map(|j| (0..m).map(move |i| (i, j))) {
-            reference::encode(
-                reference::element(&rows[i * k..][..k], &columns[j * k..][..k], kind),
-                kind,
-                wanted,
-            );
+            let mut value = reference::element(&rows[i * k..][..k], &columns[j * k..][..k], kind);
+            if self.statement.is_some() {
+                let old = added.get(i + j * m).copied().unwrap_or_default();
+                value = statement.value([value, old], scalars, kind);
+            }
+            reference::encode(value, kind, wanted);
             let found = result.element(i, j);
             assert!(
                 reference::same(found, wanted, kind),
@@ -145,7 +250,7 @@ impl Trial {
             result.is_all_poison(),
             "wrote between the result's elements: {self:?}"
         );
-        route
+        Some(route)
     }
 }
 
@@ -223,7 +328,50 @@ pub fn trials(
             layouts,
             form,
             as_vector,
+            statement: None,
+            is_gram: false,
             seed,
+        })
+}
+
+/// The same, with scalars, an addend and conjugates.
+pub fn updates(
+    kinds: impl Strategy<Value = [Kind; 2]>,
+    shape: impl Strategy<Value = [usize; 3]>,
+) -> impl Strategy<Value = Trial> {
+    (trials(kinds, shape), statements(layout())).prop_map(|(trial, statement)| Trial {
+        form: trial.form & !Form::ALLOCATE,
+        statement: Some(statement),
+        ..trial
+    })
+}
+
+/// An array times its own transpose, bare or in an update.
+pub fn grams(
+    kinds: impl Strategy<Value = Kind>,
+    side: impl Strategy<Value = usize>,
+    depth: impl Strategy<Value = usize>,
+) -> impl Strategy<Value = Trial> {
+    let shape = (side, depth).prop_map(|(n, k)| [n, k, n]);
+    let forms = select(&[Form::TRANSPOSE_X, Form::TRANSPOSE_Y][..]);
+    (
+        updates(kinds.prop_map(|kind| [kind; 2]), shape),
+        forms,
+        any::<bool>(),
+    )
+        .prop_map(|(trial, form, is_unscaled)| {
+            let conjugates = trial.statement.unwrap().conjugates;
+            let unscaled = is_unscaled.then_some(Statement {
+                conjugates,
+                ..Statement::default()
+            });
+            Trial {
+                form,
+                as_vector: false,
+                statement: unscaled.or(trial.statement),
+                is_gram: true,
+                ..trial
+            }
         })
 }
 

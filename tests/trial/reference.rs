@@ -75,6 +75,15 @@ pub fn element(a: &[Value], b: &[Value], result: Kind) -> Value {
     }
 }
 
+/// A value as its kind holds it. Only kinds 2 and 3 are too short for the trials' sums.
+pub fn rounded(value: Value, kind: Kind) -> Value {
+    value.map(|part| match kind.part() {
+        Kind::Real2 => Half::from_i128(part).value.to_i128(128).value,
+        Kind::Real3 => BFloat::from_i128(part).value.to_i128(128).value,
+        _ => part,
+    })
+}
+
 /// The bytes of a value, rounded once if its kind is too short for it.
 pub fn encode(value: Value, kind: Kind, bytes: &mut [u8]) {
     let size = kind.part().size();
