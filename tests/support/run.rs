@@ -50,6 +50,20 @@ impl Run {
         self
     }
 
+    /// The same command, to be run another time.
+    pub fn again(&self) -> Self {
+        let mut copy = Self::new(self.0.get_program()).args(self.0.get_args());
+        let variables = self.0.get_envs();
+        copy.0
+            .envs(variables.filter_map(|(name, value)| Some((name, value?))));
+        self.0.get_current_dir().into_iter().fold(copy, Self::dir)
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.0.get_envs().find(|(given, _)| *given == name)?;
+        value?.to_str()
+    }
+
     /// Runs to the end, whatever the exit status.
     #[track_caller]
     pub fn outcome(mut self) -> Outcome {
