@@ -1,11 +1,15 @@
 //! The back ends alone, with no Fortran around them: GFLOP/s on one thread.
 //!
-//!     cargo bench                                        a set of shapes
-//!     cargo bench -- 'real(8):500x500x500:tn' ...        your own; `t` transposes that operand
+//!     cargo bench --bench kernels                                    a set of shapes
+//!     cargo bench --bench kernels -- 'real(8):500x500x500:tn' ...    your own; `t` transposes that operand
 //!
 //! Set `FMATMUL_NUM_THREADS` for more threads, and `FMATMUL_BLAS` to choose the rival.
 
-use fmatmul::internals::{Backend, Category, Kind, Matrix, Product, Route, Settings, multiply};
+#[path = "common/operands.rs"]
+mod operands;
+
+use fmatmul::internals::{Backend, Kind, Route, Settings, multiply};
+use operands::{Cell, Operands};
 use std::time::{Duration, Instant};
 
 const SHAPES: [&str; 8] = [
@@ -44,11 +48,11 @@ fn main() {
         "cell", "route", "native", "blas", "native/blas"
     );
     for cell in cells {
-        let Some((kind, shape, transposed)) = parse(&cell) else {
+        let Some(parsed) = parse(&cell) else {
             eprintln!("cannot read {cell:?}; an example is 'real(8):500x500x500:tn'");
             std::process::exit(2);
         };
-        let (route, [native, blas]) = measure(kind, shape, transposed);
+        let (route, [native, blas]) = measure(parsed);
         match blas {
             0.0 => println!("{cell:34} {:>15} {native:9.2}", route.name()),
             _ => println!(
@@ -60,55 +64,18 @@ fn main() {
     }
 }
 
-fn parse(cell: &str) -> Option<(Kind, [usize; 3], [bool; 2])> {
+fn parse(cell: &str) -> Option<Cell> {
     let [kind, shape, form] = cell.split(':').collect::<Vec<_>>().try_into().ok()?;
     let extents: Option<Vec<usize>> = shape.split('x').map(|extent| extent.parse().ok()).collect();
-    let transposed: Vec<bool> = form.chars().map(|letter| letter == 't').collect();
-    Some((
-        Kind::ALL.into_iter().find(|k| k.to_string() == kind)?,
-        extents?.try_into().ok()?,
-        transposed.try_into().ok()?,
-    ))
-}
-
-/// Random data, aligned as `malloc` would. Real numbers lie between 0 and 1.
-fn random(kind: Kind, len: usize) -> Vec<u128> {
-    let word = || match kind.part() {
-        Kind::Real4 => (0..4).fold(0, |word, _| {
-            word << 32 | u128::from(fastrand::f32().to_bits())
-        }),
-        Kind::Real8 => (0..2).fold(0, |word, _| {
-            word << 64 | u128::from(fastrand::f64().to_bits())
-        }),
-        Kind::Real2 | Kind::Real3 => {
-            fastrand::u128(..) & (u128::MAX / 0xffff * 0x03ff) | (u128::MAX / 0xffff * 0x3800)
-        }
-        Kind::Real10 => 0x3ffe << 64 | 1 << 63 | u128::from(fastrand::u64(..)),
-        Kind::Real16 => 0x3ffe << 112 | fastrand::u128(..) >> 16,
-        _ if kind.category() == Category::Logical => u128::from(fastrand::u8(..) == 0),
-        _ => fastrand::u128(..),
-    };
-    std::iter::repeat_with(word)
-        .take((len * kind.size()).div_ceil(16))
-        .collect()
+    let kind = Kind::ALL.into_iter().find(|k| k.to_string() == kind)?;
+    Cell::new(kind, extents?.try_into().ok()?, form)
 }
 
 /// The native route, and the best rates of both back ends in alternating rounds. A BLAS that cannot
 /// take the product gets zero.
-fn measure(kind: Kind, [m, k, n]: [usize; 3], transposed: [bool; 2]) -> (Route, [f64; 2]) {
-    let [mut a, mut b, mut c] = [m * k, k * n, m * n].map(|len| random(kind, len));
-    // SAFETY: each vector holds its matrix, and outlives the product.
-    let view = |data: &mut [u128], rows, cols, transposed| unsafe {
-        match transposed {
-            true => Matrix::dense(data.as_mut_ptr().cast(), kind, cols, rows).transposed(),
-            false => Matrix::dense(data.as_mut_ptr().cast(), kind, rows, cols),
-        }
-    };
-    let product = Product::new(
-        view(&mut c, m, n, false),
-        view(&mut a, m, k, transposed[0]),
-        view(&mut b, k, n, transposed[1]),
-    );
+fn measure(cell: Cell) -> (Route, [f64; 2]) {
+    let operands = Operands::new(cell);
+    let product = operands.product;
     let given = Settings::of_process();
     let settings = [Backend::Native, Backend::Blas].map(|backend| Settings {
         backend,
