@@ -1,7 +1,8 @@
 //! What `fmatmul info` and `FMATMUL_VERBOSE` say.
 
+use super::blas;
 use super::route::Route;
-use crate::backend::{blas, device};
+use crate::backend::device;
 use crate::host::once::Once;
 use crate::host::report::note;
 use crate::host::{budget, settings::Settings};
