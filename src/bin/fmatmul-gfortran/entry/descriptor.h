@@ -1,0 +1,81 @@
+/* gfortran's array descriptor, and the matrix that it describes. The same for every type. */
+
+#define INLINE __attribute__((always_inline)) static inline
+
+typedef __PTRDIFF_TYPE__ index;
+
+/* The values of a descriptor's `type`. */
+#define INTEGER 1
+#define LOGICAL 2
+#define REAL 3
+#define COMPLEX 4
+
+struct dimension {
+  index stride, lower, upper;
+};
+
+/* The caller's type is another, and has only `rank` dimensions. */
+struct __attribute__((may_alias)) descriptor {
+  void *base;
+  index offset;
+  index element_bytes;
+  int version;
+  signed char rank, type;
+  short attribute;
+  index span;
+  struct dimension dimensions[2];
+};
+
+/* Strides are in elements. */
+struct matrix {
+  void *base;
+  index rows, columns, row_stride, column_stride;
+};
+
+/* How an array stands in a product. */
+enum form { MATRIX, ROW, COLUMN };
+
+INLINE index extent(const struct descriptor *array, int dimension) {
+  return array->dimensions[dimension].upper - array->dimensions[dimension].lower + 1;
+}
+
+INLINE struct matrix as_matrix(const struct descriptor *array, enum form form) {
+  index length = extent(array, 0), stride = array->dimensions[0].stride;
+  if (form == MATRIX)
+    return (struct matrix){array->base, length, extent(array, 1), stride, array->dimensions[1].stride};
+  if (form == ROW)
+    return (struct matrix){array->base, 1, length, 0, stride};
+  return (struct matrix){array->base, length, 1, stride, 0};
+}
+
+/* The inverse of `as_matrix`, with lower bounds of 0. */
+INLINE void set_matrix(struct descriptor *array, struct matrix matrix, enum form form) {
+  array->base = matrix.base;
+  array->offset = 0;
+  array->dimensions[0].stride = form == ROW ? matrix.column_stride : matrix.row_stride;
+  array->dimensions[0].lower = 0;
+  array->dimensions[0].upper = (form == ROW ? matrix.columns : matrix.rows) - 1;
+  if (form == MATRIX) {
+    array->dimensions[1].stride = matrix.column_stride;
+    array->dimensions[1].lower = 0;
+    array->dimensions[1].upper = matrix.columns - 1;
+  }
+}
+
+INLINE void describe(struct descriptor *array, struct matrix matrix, enum form form, int type, index element_bytes) {
+  array->element_bytes = array->span = element_bytes;
+  array->version = array->attribute = 0;
+  array->rank = form == MATRIX ? 2 : 1;
+  array->type = type;
+  set_matrix(array, matrix, form);
+}
+
+INLINE struct matrix unallocated(index rows, index columns) { return (struct matrix){0, rows, columns, 1, rows}; }
+
+INLINE struct matrix scaled(struct matrix x, index factor) {
+  return (struct matrix){x.base, x.rows, x.columns, x.row_stride * factor, x.column_stride * factor};
+}
+
+INLINE struct matrix transposed(struct matrix x) {
+  return (struct matrix){x.base, x.columns, x.rows, x.column_stride, x.row_stride};
+}

@@ -1,0 +1,47 @@
+/* What takes the place of libgfortran's MATMUL of one type, inside each caller. */
+
+void TYPED(fmatmul_gfortran_matmul)(struct descriptor *, const struct descriptor *, const struct descriptor *);
+
+/* Only logical operands can differ from the result in size. */
+INLINE index TYPED(bytes)(const struct descriptor *operand) {
+  return CATEGORY == LOGICAL ? operand->element_bytes : sizeof(Element);
+}
+
+/* Without `noclone`, GCC may leave a copy out of line and say nothing. */
+__attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmul)(
+    struct descriptor *result, const struct descriptor *left, const struct descriptor *right) {
+  enum form a_form = left->rank == 2 ? MATRIX : ROW, b_form = right->rank == 2 ? MATRIX : COLUMN;
+  enum form c_form = a_form == ROW ? ROW : b_form;
+  index a_bytes = TYPED(bytes)(left), b_bytes = TYPED(bytes)(right);
+  struct matrix a = as_matrix(left, a_form), b = as_matrix(right, b_form);
+
+  /* A null base asks for an allocation. GCC cannot prove that a dummy array is never null, but no
+     constant extent is stored after the null. */
+  int is_null = result->base == 0;
+  index length = extent(result, 0);
+  int allocates = is_null & (IS_CONSTANT(is_null) | !IS_CONSTANT(length));
+  struct matrix c = allocates ? unallocated(a.rows, b.columns) : as_matrix(result, c_form);
+
+  struct product p = product_of(c, scaled(a, a_bytes / sizeof(Operand)), scaled(b, b_bytes / sizeof(Operand)));
+  enum code by_rows = code_for(p, TYPED(LANES)), by_columns = code_for(transposed_product(p), TYPED(LANES));
+  int exchanges = by_rows == NO_CODE && (by_columns != NO_CODE || a_form == ROW);
+  enum code code = exchanges ? by_columns : by_rows;
+  int is_inline = conforms(p) && stays_inline(p, code, CATEGORY == COMPLEX ? 3 : 1);
+  /* If this fails, the library tries again and reports it. */
+  if (is_inline && allocates)
+    is_inline = (p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element))) != 0;
+
+  if (__builtin_expect(is_inline, 1)) {
+    TYPED(multiply)(exchanges ? transposed_product(p) : p, code);
+  } else {
+    /* With the caller's own descriptors, the inline code would have to store them too. */
+    struct descriptor c_copy, a_copy, b_copy;
+    describe(&c_copy, c, c_form, CATEGORY, sizeof(Element));
+    describe(&a_copy, a, a_form, CATEGORY, a_bytes);
+    describe(&b_copy, b, b_form, CATEGORY, b_bytes);
+    TYPED(fmatmul_gfortran_matmul)(&c_copy, &a_copy, &b_copy);
+    c = as_matrix(&c_copy, c_form);
+  }
+  if (allocates)
+    set_matrix(result, c, c_form);
+}

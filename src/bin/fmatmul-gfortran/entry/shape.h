@@ -1,0 +1,102 @@
+/* The shape of a product, and the code that it gets. The same for every type. */
+
+/* GCC answers this after inlining, for each call of MATMUL. */
+#define IS_CONSTANT __builtin_constant_p
+
+/* The largest extent of a product that becomes straight-line code. */
+#define STRAIGHT 4
+/* The largest extent of an operand that is read once and kept in registers. */
+#define KEPT 6
+/* The most sums, scalars or vectors, that a column of the result keeps in registers. */
+#define SUMS 8
+
+/* The most multiply-adds of real(8) for which each kind of code beats a call of the library, measured
+   at -O3 -march=native on an Ice Lake. */
+#define VECTOR_WORK 1800
+#define KEPT_WORK 1024
+#define SCALAR_WORK 300
+#define TINY_WORK 128
+/* The same, when an extent that is known only at run time exceeds SUMS. */
+#define THIN_WORK 64
+
+struct product {
+  struct matrix c, a, b;
+  /* c is m by n, and each of its elements is a sum of k terms. */
+  index m, k, n;
+};
+
+/* Of two extents that are equal, the one that the compiler knows. */
+INLINE index known(index one, index other) { return IS_CONSTANT(one) ? one : other; }
+
+INLINE struct product product_of(struct matrix c, struct matrix a, struct matrix b) {
+  return (struct product){c, a, b, known(a.rows, c.rows), known(a.columns, b.rows), known(b.columns, c.columns)};
+}
+
+/* The same sums, with the roles of rows and columns exchanged. */
+INLINE struct product transposed_product(struct product p) {
+  return (struct product){transposed(p.c), transposed(p.b), transposed(p.a), p.n, p.k, p.m};
+}
+
+INLINE int conforms(struct product p) {
+  return ((p.a.rows ^ p.c.rows) | (p.a.columns ^ p.b.rows) | (p.b.columns ^ p.c.columns)) == 0;
+}
+
+INLINE int is_constant_within(index value, index limit) { return IS_CONSTANT(value) & (value <= limit); }
+
+/* Whether all extents are from 1 to `limit`, which is a power of two. */
+INLINE int extents_within(struct product p, index limit) {
+  return (((p.m - 1) | (p.k - 1) | (p.n - 1)) & -limit) == 0;
+}
+
+/* The first test keeps the multiplication from overflowing. */
+INLINE int work_within(struct product p, index limit) {
+  return extents_within(p, 1 << 12) && p.m * p.k * p.n <= limit;
+}
+
+enum code { NO_CODE, STRAIGHT_LINE, BY_VECTORS, KEEPING_A, BY_SCALARS };
+
+/* The code that suits what the compiler knows of the rows of c. `lanes` is 0 for a type without vectors. */
+INLINE enum code code_for(struct product p, index lanes) {
+  if (!IS_CONSTANT(p.m))
+    return NO_CODE;
+  if (p.m <= STRAIGHT && is_constant_within(p.k, STRAIGHT) && is_constant_within(p.n, STRAIGHT))
+    return STRAIGHT_LINE;
+  int is_dense = IS_CONSTANT(p.a.row_stride) && p.a.row_stride == 1 && IS_CONSTANT(p.c.row_stride) && p.c.row_stride == 1;
+  if (is_dense && p.m >= 4 && p.m <= SUMS * lanes)
+    return BY_VECTORS;
+  if (p.m <= KEPT && is_constant_within(p.k, KEPT))
+    return KEEPING_A;
+  /* A single sum of unknown length is better left to code that works across the columns. */
+  return p.m <= SUMS && (p.m > 1 || IS_CONSTANT(p.k)) ? BY_SCALARS : NO_CODE;
+}
+
+/* `weight` is the cost of a multiply-add, relative to real(8). */
+INLINE int stays_inline(struct product p, enum code code, index weight) {
+  switch (code) {
+  case STRAIGHT_LINE:
+    return extents_within(p, STRAIGHT);
+  case BY_VECTORS:
+    return work_within(p, VECTOR_WORK / weight);
+  case KEEPING_A:
+    return work_within(p, KEPT_WORK / weight);
+  case BY_SCALARS:
+    return work_within(p, SCALAR_WORK / weight);
+  default:
+    return work_within(p, (extents_within(p, SUMS) ? TINY_WORK : THIN_WORK) / weight);
+  }
+}
+
+/* A loop up to `count`, which is at most `limit`. GCC unrolls loops before it reads the descriptors, so
+   only a loop with a fixed limit is gone in time for the arrays in it to become registers. */
+#define UNROLLED(i, count, limit) PRAGMA(GCC unroll limit) for (index i = 0; i < limit; i++) if (i < (count))
+#define PRAGMA(text) _Pragma(#text)
+
+/* Gives each type's functions their own names. */
+#define TYPED(name) WITH_SUFFIX(name, SUFFIX)
+#define WITH_SUFFIX(name, suffix) JOIN(name, suffix)
+#define JOIN(name, suffix) name##_##suffix
+
+#define Element TYPED(element)
+#define Operand TYPED(operand)
+#define Wide TYPED(wide)
+#define Narrow TYPED(narrow)
