@@ -18,6 +18,12 @@ const READY: u32 = u32::MAX;
 // SAFETY: one thread writes the value, and publishes it through `state`.
 unsafe impl<T: Send + Sync> Sync for Once<T> {}
 
+impl<T> Default for Once<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> Once<T> {
     pub const fn new() -> Self {
         Self {
@@ -44,18 +50,37 @@ impl<T> Once<T> {
         let me = process::id();
         // Another process's id is that of a parent, whose thread does not exist here.
         let claim = |state| (state != me && state != READY).then_some(me);
-        if self.state.fetch_update(Acquire, Acquire, claim).is_ok() {
-            let value = make();
-            // SAFETY: this thread holds the claim, and nobody reads before `READY`.
-            unsafe { (*self.value.get()).write(value) };
-            self.state.store(READY, Release);
-        }
-        loop {
-            match self.get() {
-                Some(value) => return value,
-                None => thread::sleep(Duration::from_micros(50)),
+        while let Err(state) = self.state.fetch_update(Acquire, Acquire, claim) {
+            if state == READY {
+                // SAFETY: as in `get`.
+                return unsafe { (*self.value.get()).assume_init_ref() };
             }
+            thread::sleep(Duration::from_micros(50));
         }
+        let mut claim = Claim {
+            state: &self.state,
+            outcome: 0,
+        };
+        let value = make();
+        // SAFETY: this thread holds the claim, and nobody reads before `READY`.
+        let value = unsafe {
+            (*self.value.get()).write(value);
+            (*self.value.get()).assume_init_ref()
+        };
+        claim.outcome = READY;
+        value
+    }
+}
+
+/// The right to make a value. If its holder panics, the next thread tries.
+struct Claim<'a> {
+    state: &'a AtomicU32,
+    outcome: u32,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.state.store(self.outcome, Release);
     }
 }
 
@@ -94,5 +119,48 @@ impl<T: Default + Send + Sync> PerProcess<T> {
         // SAFETY: published entries are never freed.
         let (owner, value) = unsafe { entry.as_ref() }?;
         (*owner == process::id()).then_some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Barrier;
+
+    #[test]
+    fn threads_that_race_get_one_value() {
+        for _ in 0..if cfg!(miri) { 2 } else { 50 } {
+            let (once, own) = (Once::new(), PerProcess::<AtomicU32>::new());
+            let (made, ready) = (AtomicU32::new(0), Barrier::new(3));
+            let race = || {
+                ready.wait();
+                own.get_or_default().unwrap().fetch_add(1, Relaxed);
+                assert_eq!(
+                    *once.get_or_init(|| [made.fetch_add(1, Relaxed), 7]),
+                    [0, 7]
+                );
+            };
+            thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(race))));
+            assert_eq!(
+                (made.into_inner(), own.get().unwrap().load(Relaxed)),
+                (1, 3)
+            );
+        }
+    }
+
+    #[test]
+    fn a_panic_reaches_its_thread_and_a_waiting_one_makes_the_value() {
+        let (once, under_way) = (Once::new(), Barrier::new(2));
+        let fail = || {
+            under_way.wait();
+            thread::sleep(Duration::from_millis(5));
+            panic!("while making a value")
+        };
+        thread::scope(|scope| {
+            let failing = scope.spawn(|| once.get_or_init(fail));
+            under_way.wait();
+            assert_eq!(*once.get_or_init(|| 7), 7);
+            assert!(failing.join().is_err());
+        });
     }
 }

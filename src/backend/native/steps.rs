@@ -4,6 +4,7 @@
 //! of one pass write different rows, and the next pass adds to them.
 
 use crate::host::pool::wait_until;
+use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 
 /// How far all threads together have come in one block.
@@ -42,6 +43,15 @@ impl Progress {
     }
 }
 
+/// Dropped by a step that panics. It claims all later steps, so that nobody waits for its pass.
+struct Abandon<'a>(&'a Progress);
+
+impl Drop for Abandon<'_> {
+    fn drop(&mut self) {
+        self.0.claimed.store(usize::MAX, Relaxed);
+    }
+}
+
 /// One thread's place in the nest. Without a [`Progress`], every step is its own.
 pub struct Walk<'a> {
     progress: Option<&'a Progress>,
@@ -71,7 +81,9 @@ impl<'a> Walk<'a> {
             .progress
             .is_none_or(|progress| progress.claim(step, first_of_pass))
         {
+            let on_panic = self.progress.map(Abandon);
             perform();
+            mem::forget(on_panic);
             if let Some(progress) = self.progress {
                 progress.finished.fetch_add(1, Release);
             }
@@ -88,6 +100,7 @@ impl<'a> Walk<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::sync::atomic::AtomicPtr;
     use std::sync::{Barrier, Mutex};
     use std::thread;
 
@@ -121,5 +134,50 @@ mod tests {
             |pass| ["begun", "ended"].map(|event| (0..STEPS).map(move |step| (pass, event, step)));
         assert!(log.into_iter().eq((0..PASSES).flat_map(events).flatten()));
         assert!(progress.is_exhausted());
+    }
+
+    /// The sums have no lock of their own, so that a checker sees any gap in the ordering.
+    #[test]
+    fn a_pass_sees_what_the_pass_before_wrote() {
+        let mut sums = [0; 2];
+        let (progress, shared) = (Progress::new(), AtomicPtr::new(sums.as_mut_ptr()));
+        let begun = AtomicUsize::new(0);
+        // Each thread gets one step of a pass, and adds to what the other wrote in the pass before.
+        let perform = |walker: usize, pass: usize| {
+            begun.fetch_add(1, Relaxed);
+            wait_until(|| begun.load(Relaxed) >= 2 * (pass + 1));
+            // SAFETY: the steps of a pass have different sums, and passes do not overlap.
+            unsafe { *shared.load(Relaxed).add((walker + pass) % 2) += 1 };
+        };
+        let walk_as = |walker| {
+            let mut walk = Walk::new(Some(&progress));
+            for pass in 0..PASSES {
+                walk.begin_pass();
+                (0..2).for_each(|_| walk.step(|| perform(walker, pass)));
+            }
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| walk_as(0));
+            walk_as(1);
+        });
+        assert_eq!(sums, [PASSES; 2]);
+    }
+
+    #[test]
+    fn a_step_that_panics_leaves_nobody_waiting_for_its_pass() {
+        let (progress, under_way) = (Progress::new(), Barrier::new(2));
+        let first_step = || {
+            under_way.wait();
+            panic!("in a step");
+        };
+        thread::scope(|scope| {
+            let failing = scope.spawn(|| Walk::new(Some(&progress)).step(first_step));
+            under_way.wait();
+            let mut walk = Walk::new(Some(&progress));
+            walk.step(|| panic!("a step ran twice"));
+            walk.begin_pass();
+            walk.step(|| panic!("a pass began before the one before it ended"));
+            assert!(failing.join().is_err());
+        });
     }
 }
