@@ -2,14 +2,22 @@
 
 pub mod budget;
 pub mod caches;
+pub mod cpus;
+pub mod environment;
 pub mod exclusive;
 pub mod float_env;
+pub mod launcher;
 pub mod linker;
+pub mod loaded;
 pub mod once;
+pub mod openmp;
 pub mod pages;
 pub mod pool;
 pub mod process;
 pub mod report;
+pub mod scheduler;
 pub mod scratch;
 pub mod settings;
 pub mod temporary;
+pub mod thread;
+pub mod users;

@@ -3,34 +3,38 @@
 //! The caller works too, and never waits for a worker that has not begun. So a pool that is busy,
 //! asleep, short of threads or left behind by `fork` costs time, and cannot cause a hang.
 
+use super::cpus::CpuSet;
 use super::float_env::{Flags, Modes};
 use super::linker::at_unload;
 use super::once::PerProcess;
-use super::process::has_spare_heap;
-use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*};
-use std::sync::{Arc, Mutex};
+use super::thread::{BareThread, Runs, cpus_for_helpers};
+use super::users::{KeepsThreads, Users};
+use std::any::Any;
+use std::ffi::c_int;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*};
+use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::{hint, ptr, thread};
+
+pub use super::thread::without_signals;
 
 pub const MAX_THREADS: usize = 256;
 /// Polls before an idle worker sleeps: 0.1 ms on Zen 3, which spans the gaps in a loop of products.
 const SPINS: u32 = 4000;
-/// Workers get the default stack, which has room for the program's thread-local storage, unless an
-/// extreme `ulimit -s` puts that outside these bounds.
-const LEAST_STACK: usize = 512 << 10;
-const MOST_STACK: usize = 1 << 30;
 
 static POOL: PerProcess<Mutex<Pool>> = PerProcess::new();
+static USERS: Users<Pool> = Users::new();
+/// Set as our code is unloaded. Destructors that run later must start no worker.
+static CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Runs `task(0)` to `task(tasks - 1)` on up to `threads` threads, in the caller's IEEE modes, and
 /// adds the flags they raise to the caller's. All tasks may run on this thread, one by one; task 0
-/// always does, and first.
+/// always does, and first. A task's panic reaches the caller, once the other threads have stopped.
 pub fn run(threads: usize, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
     let helpers = threads.min(tasks).min(MAX_THREADS).saturating_sub(1);
     let modes = Modes::current();
     // A halting mode must stop the thread that asked for it.
-    let pool = (helpers > 0 && !modes.halts()).then(|| POOL.get_or_default()?.try_lock().ok());
+    let pool = (helpers > 0 && !modes.halts()).then(Pool::take);
     let Some(mut pool) = pool.flatten() else {
         return (0..tasks).for_each(task);
     };
@@ -40,6 +44,7 @@ pub fn run(threads: usize, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
         next: AtomicUsize::new(1),
         modes,
         flags: AtomicU32::new(0),
+        panic: Mutex::new(None),
     };
     let team = Team::offer(pool.workers(helpers), &job);
     // The same first task in every call finds its data in this core's cache.
@@ -47,6 +52,9 @@ pub fn run(threads: usize, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
     job.work();
     drop(team);
     Flags(job.flags.into_inner()).merge();
+    if let Ok(Some(panic)) = job.panic.into_inner() {
+        panic::resume_unwind(panic);
+    }
 }
 
 struct Job<'a> {
@@ -55,6 +63,7 @@ struct Job<'a> {
     next: AtomicUsize,
     modes: Modes,
     flags: AtomicU32,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Job<'_> {
@@ -66,6 +75,18 @@ impl Job<'_> {
             }
             (self.task)(index);
         }
+    }
+
+    /// Works on another thread than the caller's.
+    fn help(&self) {
+        self.modes.install();
+        Flags::NONE.install();
+        if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| self.work()))
+            && let Ok(mut first) = self.panic.lock()
+        {
+            first.get_or_insert(panic);
+        }
+        self.flags.fetch_or(Flags::current().0, Relaxed);
     }
 }
 
@@ -83,8 +104,8 @@ struct Mailbox {
     asleep: AtomicU32,
 }
 
-impl Mailbox {
-    fn serve(&self) {
+impl Runs for Mailbox {
+    fn run(&self) {
         let mut polls = 0;
         loop {
             match self.state.load(Acquire) {
@@ -95,11 +116,7 @@ impl Mailbox {
                         .is_ok()
                     {
                         // SAFETY: the `Team` keeps the job alive while this mailbox says `WORKING`.
-                        let job = unsafe { &*self.job.load(Relaxed) };
-                        job.modes.install();
-                        Flags::NONE.install();
-                        job.work();
-                        job.flags.fetch_or(Flags::current().0, Relaxed);
+                        unsafe { &*self.job.load(Relaxed) }.help();
                         self.state.store(IDLE, Release);
                     }
                 }
@@ -114,7 +131,9 @@ impl Mailbox {
             polls = 0;
         }
     }
+}
 
+impl Mailbox {
     fn sleep(&self) {
         self.asleep.store(1, SeqCst);
         if self.state.load(SeqCst) == IDLE {
@@ -139,68 +158,17 @@ impl Mailbox {
     }
 }
 
-/// A bare POSIX thread: one of Rust's allocates as it starts, and aborts the process if it cannot.
-struct Worker {
-    mailbox: Arc<Mailbox>,
-    thread: libc::pthread_t,
-}
-
-impl Worker {
-    fn start() -> Option<Self> {
-        extern "C" fn serve(mailbox: *mut c_void) -> *mut c_void {
-            // SAFETY: names this thread. The `Worker` keeps the mailbox until it has joined us.
-            unsafe {
-                libc::prctl(libc::PR_SET_NAME, c"fmatmul".as_ptr());
-                (*mailbox.cast::<Mailbox>()).serve();
-            }
-            ptr::null_mut()
-        }
-        has_spare_heap().then_some(())?;
-        let mailbox = Arc::<Mailbox>::default();
-        let shared = Arc::as_ptr(&mailbox).cast_mut().cast();
-        let (mut thread, mut attributes, mut stack) = (0, MaybeUninit::uninit(), 0);
-        let attributes = attributes.as_mut_ptr();
-        // SAFETY: the attributes are initialised first, and `serve` gets the pointer that it expects.
-        let error = without_signals(|| unsafe {
-            libc::pthread_attr_init(attributes);
-            libc::pthread_attr_getstacksize(attributes, &mut stack);
-            libc::pthread_attr_setstacksize(attributes, stack.clamp(LEAST_STACK, MOST_STACK));
-            let error = libc::pthread_create(&mut thread, attributes, serve, shared);
-            libc::pthread_attr_destroy(attributes);
-            error
-        });
-        (error == 0).then_some(Self { mailbox, thread })
-    }
-}
-
-/// Threads started inside inherit a mask that leaves the program's signals to its own threads.
-pub fn without_signals<R>(start: impl FnOnce() -> R) -> R {
-    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled before it is read.
-    unsafe {
-        libc::sigfillset(blocked.as_mut_ptr());
-        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL] {
-            libc::sigdelset(blocked.as_mut_ptr(), fault);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
-    }
-    let result = start();
-    // SAFETY: restores the mask saved above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    result
-}
+type Worker = BareThread<Mailbox>;
 
 /// Workers that may be reading a job. Dropping it ends that.
 struct Team<'a>(&'a [Worker]);
 
 impl<'a> Team<'a> {
     fn offer(workers: &'a [Worker], job: &'a Job<'a>) -> Self {
-        for worker in workers {
-            worker
-                .mailbox
-                .job
-                .store(ptr::from_ref(job).cast_mut().cast(), Relaxed);
-            worker.mailbox.post(OFFERED);
+        for mailbox in workers.iter().map(Worker::task) {
+            let job = ptr::from_ref(job).cast_mut().cast();
+            mailbox.job.store(job, Relaxed);
+            mailbox.post(OFFERED);
         }
         Self(workers)
     }
@@ -208,7 +176,7 @@ impl<'a> Team<'a> {
 
 impl Drop for Team<'_> {
     fn drop(&mut self) {
-        for Worker { mailbox, .. } in self.0 {
+        for mailbox in self.0.iter().map(Worker::task) {
             let _ = mailbox
                 .state
                 .compare_exchange(OFFERED, IDLE, Relaxed, Relaxed);
@@ -233,31 +201,137 @@ pub fn wait_until(is_over: impl Fn() -> bool) {
 #[derive(Default)]
 struct Pool {
     workers: Vec<Worker>,
-    closed: bool,
+    /// Where the workers run.
+    cpus: CpuSet,
 }
 
 impl Pool {
+    /// `None` if another product has the pool.
+    fn take() -> Option<MutexGuard<'static, Self>> {
+        (!CLOSED.load(Relaxed)).then_some(())?;
+        let pool = Self::if_free(POOL.get_or_default()?)?;
+        // Not sooner: a worker that asks for the pool must not count as its user.
+        USERS.join()?;
+        Some(pool)
+    }
+
+    fn if_free(pool: &Mutex<Self>) -> Option<MutexGuard<'_, Self>> {
+        match pool.try_lock() {
+            Ok(pool) => Some(pool),
+            // A task's panic leaves the pool as it was.
+            Err(TryLockError::Poisoned(pool)) => Some(pool.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    }
+
     /// Up to `wanted` workers, as many as the system lets us start.
     fn workers(&mut self, wanted: usize) -> &[Worker] {
-        while self.workers.len() < wanted && !self.closed && self.workers.try_reserve(1).is_ok() {
-            let Some(worker) = Worker::start() else { break };
+        let cpus = cpus_for_helpers();
+        if cpus != self.cpus {
+            self.workers.iter().for_each(|worker| worker.confine(&cpus));
+            self.cpus = cpus;
+        }
+        while self.workers.len() < wanted
+            && self.workers.try_reserve(1).is_ok()
+            && let Some(worker) = Worker::start(Mailbox::default())
+        {
+            worker.confine(&self.cpus);
             self.workers.push(worker);
         }
         &self.workers[..wanted.min(self.workers.len())]
     }
 }
 
-/// Ends idle workers, so that none outlives our code and leak checkers find nothing.
-extern "C" fn close() {
-    if let Some(mut pool) = POOL.get().and_then(|pool| pool.try_lock().ok()) {
-        pool.closed = true;
-        pool.workers
-            .iter()
-            .for_each(|worker| worker.mailbox.post(DISMISSED));
-        for worker in pool.workers.drain(..) {
-            // SAFETY: each worker is joined once.
-            unsafe { libc::pthread_join(worker.thread, ptr::null_mut()) };
+impl KeepsThreads for Pool {
+    fn end_threads() {
+        if let Some(mut pool) = POOL.get().and_then(Self::if_free) {
+            for worker in &pool.workers {
+                worker.task().post(DISMISSED);
+            }
+            pool.workers.clear();
         }
     }
 }
+
+/// Ends idle workers, so that none outlives our code and leak checkers find nothing.
+extern "C" fn close() {
+    CLOSED.store(true, Relaxed);
+    Pool::end_threads();
+}
 at_unload!(close);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::UnsafeCell;
+    use std::time::Duration;
+
+    const ROUNDS: usize = if cfg!(miri) { 3 } else { 50 };
+
+    /// Memory with no lock of its own, so that a checker sees any gap in the pool's ordering.
+    struct Cells([UnsafeCell<usize>; 5]);
+    // SAFETY: each task has its own cell.
+    unsafe impl Sync for Cells {}
+
+    impl Cells {
+        fn add_one(&self, task: usize) {
+            // SAFETY: as above.
+            unsafe { *self.0[task].get() += 1 };
+        }
+    }
+
+    #[test]
+    fn each_task_runs_once_and_its_caller_sees_what_it_wrote() {
+        let caller = || {
+            for round in 0..ROUNDS {
+                let cells = Cells([round; 5].map(UnsafeCell::new));
+                run(3, 5, &|task| {
+                    cells.add_one(task);
+                    thread::yield_now();
+                });
+                assert_eq!(cells.0.map(UnsafeCell::into_inner), [round + 1; 5]);
+            }
+        };
+        // Callers compete for the pool, and the last of each pair ends its workers.
+        for _ in 0..3 {
+            thread::scope(|scope| (0..2).for_each(|_| drop(scope.spawn(caller))));
+        }
+    }
+
+    /// Runs `on_caller` and `on_worker` as two tasks, on two threads.
+    fn run_on_both(on_caller: fn(), on_worker: fn()) {
+        let (caller, helped) = (thread::current().id(), AtomicBool::new(false));
+        // Another test may have the pool.
+        for _ in 0..100_000 {
+            run(2, 2, &|task| {
+                if thread::current().id() != caller {
+                    helped.store(true, Relaxed);
+                    on_worker();
+                } else if task == 0 {
+                    thread::sleep(Duration::from_millis(1));
+                    helped.load(Relaxed).then(on_caller);
+                }
+            });
+            if helped.load(Relaxed) {
+                return;
+            }
+        }
+        panic!("no worker ever helped");
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller_and_the_pool_lives_on() {
+        let in_worker = || run_on_both(|| (), || panic!("in a worker"));
+        let in_caller = || loop {
+            run_on_both(|| panic!("in the caller"), || ());
+        };
+        for (failing, text) in [
+            (in_worker as fn(), "in a worker"),
+            (in_caller, "in the caller"),
+        ] {
+            let panic = panic::catch_unwind(failing).unwrap_err();
+            assert_eq!(panic.downcast_ref(), Some(&text));
+            run_on_both(|| (), || ());
+        }
+    }
+}

@@ -3,6 +3,7 @@
 use super::once::Once;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::time::Duration;
 use std::{fs, hint, process};
 
 /// Whether this process came from `fork` with no `exec`, even before our first product. Threads
@@ -10,21 +11,41 @@ use std::{fs, hint, process};
 pub fn is_forked_child() -> bool {
     /// The kernel's task flag PF_FORKNOEXEC.
     const FORKED_WITHOUT_EXEC: u64 = 0x40;
+    const FLAGS_FIELD: usize = 9;
     static FIRST_SEEN: Once<(u32, bool)> = Once::new();
     let &(id, forked) = FIRST_SEEN.get_or_init(|| {
         let stat = fs::read("/proc/self/stat").unwrap_or_default();
-        // The flags are the seventh field after the command, which may hold any byte.
-        let fields = stat
-            .rsplit(|&byte| byte == b')')
-            .next()
-            .and_then(|s| str::from_utf8(s).ok());
-        let flags = fields.and_then(|s| s.split_whitespace().nth(6)?.parse::<u64>().ok());
+        let flags = stat_field(&stat, FLAGS_FIELD);
         (
             process::id(),
             flags.is_some_and(|flags| flags & FORKED_WITHOUT_EXEC != 0),
         )
     });
     forked || id != process::id()
+}
+
+/// A number in a process's `stat` file. Fields count from 1, as in proc(5).
+pub fn stat_field(stat: &[u8], field: usize) -> Option<u64> {
+    // The second field is the command, in brackets, which may hold any byte.
+    let from_third = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    from_third.split_whitespace().nth(field - 3)?.parse().ok()
+}
+
+/// The time since this process started. It may be too long by one tick of the kernel, usually 10 ms.
+pub fn age() -> Option<Duration> {
+    const START_FIELD: usize = 22;
+    let ticks = stat_field(&fs::read("/proc/self/stat").ok()?, START_FIELD)?;
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: fills `now`, and `sysconf` only reads.
+    let ticks_per_second = unsafe {
+        libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now);
+        libc::sysconf(libc::_SC_CLK_TCK)
+    };
+    let start = Duration::from_secs(ticks).checked_div(ticks_per_second as u32)?;
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32).checked_sub(start)
 }
 
 pub fn on_main_thread() -> bool {

@@ -1,6 +1,7 @@
 //! Reusable working memory. Blocks belong to the process, not to threads, so a thread that ends
 //! leaves nothing behind; and there is no lock for a forked child to inherit.
 
+use super::linker::at_unload;
 use super::pages::{HUGE_PAGE, advise_huge};
 use super::pool::MAX_THREADS;
 use std::ptr::{self, NonNull};
@@ -52,6 +53,17 @@ impl Drop for Scratch {
         }
     }
 }
+
+/// A library that is unloaded must leave no block behind.
+extern "C" fn unmap_idle() {
+    for slot in &IDLE[..KEPT.load(Relaxed)] {
+        if let Some(block) = NonNull::new(slot.swap(ptr::null_mut(), Acquire)) {
+            // SAFETY: an idle block, which the swap has made ours.
+            unsafe { libc::munmap(block.as_ptr().cast(), Scratch::BYTES) };
+        }
+    }
+}
+at_unload!(unmap_idle);
 
 /// Aligned to a huge page: a packed block is then physically contiguous, and free of conflicts in L2.
 #[cold]

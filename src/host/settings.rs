@@ -7,6 +7,8 @@ use fmatmul_kernels::simd::Isa;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
+pub use super::environment::variable;
+
 /// `FMATMUL_BACKEND`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
@@ -24,7 +26,22 @@ const BACKENDS: &[(&str, Backend)] = &[
     ("loops", Backend::Loops),
     ("cublas", Backend::Cublas),
 ];
-const SWITCH: &[(&str, bool)] = &[("0", false), ("1", true)];
+const SWITCH: &[(&str, bool)] = &[
+    ("0", false),
+    ("1", true),
+    ("false", false),
+    ("true", true),
+    ("no", false),
+    ("yes", true),
+    ("off", false),
+    ("on", true),
+    ("n", false),
+    ("y", true),
+    ("f", false),
+    ("t", true),
+    (".false.", false),
+    (".true.", true),
+];
 
 impl Backend {
     pub fn name(self) -> &'static str {
@@ -49,6 +66,16 @@ pub enum Profile {
     Off,
     Table,
     Json(&'static OsStr),
+}
+
+impl Profile {
+    fn from_value(value: &'static OsStr) -> Self {
+        match value.to_str().and_then(|word| choice(word.trim(), SWITCH)) {
+            Some(false) => Self::Off,
+            Some(true) => Self::Table,
+            None => Self::Json(value),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -115,25 +142,13 @@ impl Settings {
                 thread_count,
             ),
             verbose: one_of(c"FMATMUL_VERBOSE", SWITCH).unwrap_or(default.verbose),
-            profile: match kept(c"FMATMUL_PROFILE") {
-                Some(value) if value == "1" => Profile::Table,
-                Some(path) if path != "0" => Profile::Json(path),
-                _ => Profile::Off,
-            },
+            profile: kept(c"FMATMUL_PROFILE").map_or(default.profile, Profile::from_value),
             gpu: one_of(c"FMATMUL_GPU", SWITCH).unwrap_or(default.gpu),
             gpu_memory: memory_cap(c"FMATMUL_GPU_MEMORY"),
             gpu_pinned: memory_cap(c"FMATMUL_GPU_PINNED"),
             ..default
         }
     }
-}
-
-/// A variable that is set and not empty. Use it at once: the program may change it later.
-/// Unlike `std::env`, this takes no lock and allocates nothing.
-pub fn variable(name: &CStr) -> Option<&OsStr> {
-    // SAFETY: `getenv` gives null or a C string.
-    let value = unsafe { CStr::from_ptr(libc::getenv(name.as_ptr()).as_ref()?) };
-    (!value.is_empty()).then(|| OsStr::from_bytes(value.to_bytes()))
 }
 
 /// A copy of a variable that lasts as long as the process.
@@ -185,10 +200,12 @@ fn one_of<T: Copy>(name: &CStr, choices: &[(&str, T)]) -> Option<T> {
             words.try_for_each(|(i, word)| write!(f, "{}{word}", if i == 0 { "" } else { ", " }))
         }
     }
-    parsed(name, &Words(choices), |text| {
-        choices
-            .iter()
-            .find(|(word, _)| word.eq_ignore_ascii_case(text))
-            .map(|&(_, value)| value)
-    })
+    parsed(name, &Words(choices), |text| choice(text, choices))
+}
+
+fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
+    let found = choices
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text));
+    found.map(|&(_, value)| value)
 }

@@ -1,7 +1,7 @@
 //! No oversubscription, and no change to the host's own settings.
 
-use crate::host;
-use crate::support::{Blas, OPENMP, Outcome, Profile, Program, Run};
+use crate::support::{Blas, OPENMP, Outcome, Profile, Program, Run, installed, repository};
+use crate::{BUILD, host};
 
 /// The first CPUs that we may use, as a list for `taskset`.
 fn cpus(count: usize) -> String {
@@ -138,10 +138,112 @@ fn ranks_under_mpich_and_slurm_share_the_cpus() {
         (srun("2(x3),1", "1"), 1),
         (srun("1(x4)", "2"), 2),
     ] {
-        // The launcher stays as the rank's parent, with the CPUs of the whole job.
-        let launcher = on_cpus(2, Blas::None).args(["timeout", "--foreground", "1h"]);
-        assert_threads(launcher.envs(&variables), &program, wanted);
+        assert_threads(launched(&variables), &program, wanted);
     }
+}
+
+/// A process that stays as the parent of its command.
+const PARENT: [&str; 3] = ["timeout", "--foreground", "1h"];
+
+/// A launcher on two CPUs, which gives these variables to its child.
+fn launched(variables: &[(&str, &str)]) -> Run {
+    let settings = variables
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"));
+    on_cpus(2, Blas::None)
+        .args(PARENT)
+        .arg("env")
+        .args(settings)
+}
+
+#[test]
+fn batch_systems_limit_the_budget_to_what_they_granted() {
+    let program = host("guest.c", &[]);
+    let here = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+    let here = here.trim();
+    let host_file = |name: &str, ours: u32| {
+        let path = program.dir().join(name);
+        let lines = format!("far 3 all.q@far UNDEFINED\n{here}.example {ours} all.q UNDEFINED\n");
+        std::fs::write(&path, lines).unwrap();
+        path.display().to_string()
+    };
+    let (one_here, two_here) = (host_file("one", 1), host_file("two", 2));
+    let lsf = |ours: &str| format!("far 8 {here} {ours} ");
+    for (variables, wanted) in [
+        (&[("SLURM_CPUS_PER_TASK", "1")][..], 1),
+        (&[("SLURM_CPUS_PER_TASK", "2")], 2),
+        (&[("SLURM_CPUS_PER_TASK", "junk")], 2),
+        (
+            &[("SLURM_CPUS_PER_TASK", "1"), ("FMATMUL_NUM_THREADS", "2")],
+            2,
+        ),
+        (&[("SLURM_CPUS_ON_NODE", "1")], 1),
+        (&[("FLUX_JOB_SIZE", "4"), ("FLUX_JOB_NNODES", "2")], 1),
+        (&[("FLUX_JOB_SIZE", "4"), ("FLUX_JOB_NNODES", "4")], 2),
+        (&[("NSLOTS", "1")], 1),
+        (&[("NSLOTS", "2")], 2),
+        (&[("NSLOTS", "2"), ("NHOSTS", "2")], 1),
+        (
+            &[("NSLOTS", "4"), ("NHOSTS", "2"), ("PE_HOSTFILE", &one_here)],
+            1,
+        ),
+        (
+            &[("NSLOTS", "5"), ("NHOSTS", "2"), ("PE_HOSTFILE", &two_here)],
+            2,
+        ),
+        (&[("LSB_DJOB_NUMPROC", "1")], 1),
+        (
+            &[("LSB_DJOB_NUMPROC", "1"), ("LSB_BIND_CPU_LIST", "0,1")],
+            2,
+        ),
+        (
+            &[("LSB_DJOB_NUMPROC", "9"), ("LSB_MCPU_HOSTS", &lsf("1"))],
+            1,
+        ),
+        (
+            &[("LSB_DJOB_NUMPROC", "10"), ("LSB_MCPU_HOSTS", &lsf("2"))],
+            2,
+        ),
+    ] {
+        assert_threads(launched(variables), &program, wanted);
+    }
+}
+
+#[test]
+fn workers_leave_openmps_place_and_keep_to_the_jobs_cpus() {
+    let sources = ["host/plugin.f90", "host/binding.c"];
+    let with_libomp = BUILD.program(&sources, &OPENMP);
+    let gfortran = Run::new("gfortran").args(["-O2", "-fopenmp", "-D_GNU_SOURCE"]);
+    let with_libgomp = Program::linked_by(
+        (gfortran.args(sources.map(|source| repository("fortran-tests").join(source))))
+            .arg(installed("lib/libfmatmul.a")),
+    );
+    let (bind, two) = (("OMP_PROC_BIND", "true"), ("FMATMUL_NUM_THREADS", "2"));
+    // A place is then one CPU, on machines with hyperthreads too.
+    let places = ("OMP_PLACES", "threads");
+    let cpus_of_threads = |program: &Program, cpus, settings: &[_], scenario| {
+        let run = on_cpus(cpus, Blas::None).args(PARENT).envs(settings);
+        counts(&run.arg(program.path()).arg(scenario).profiled().0)
+    };
+    for program in [&with_libomp, &with_libgomp] {
+        for (cpus, settings, scenario, wanted) in [
+            (2, &[bind, places, two][..], "after_region", &[1, 2][..]),
+            (2, &[bind, places], "after_region", &[1, 2]),
+            (2, &[places, ("OMP_NUM_THREADS", "1")], "after_region", &[1]),
+            (1, &[bind, places, two], "after_region", &[1, 1]),
+            (1, &[bind, places], "after_region", &[1]),
+            (2, &[two], "after_binding_itself", &[1, 1]),
+        ] {
+            let found = cpus_of_threads(program, cpus, settings, scenario);
+            assert_eq!(found, wanted, "{cpus} {settings:?} {scenario}");
+        }
+    }
+    // GNU's runtime binds the main thread as it loads. LLVM's waits, and we must not hurry it.
+    let early = |program| cpus_of_threads(program, 2, &[bind, places], "before_any_region");
+    assert_eq!(
+        [early(&with_libgomp), early(&with_libomp)],
+        [[1, 2], [2, 2]]
+    );
 }
 
 #[test]
