@@ -13,8 +13,10 @@ from building import OPTIMISE, Builder, cpu_name
 from cells import CPUS, Cell
 from contenders import BACKENDS, LINKED, PRELOADED, WITHOUT_BLAS, WRAPPED, WRAPPED_GFORTRAN, ours, peers
 from measure import FAULTS, Arena, Result, route
-from report import SUMMARY_HEADER, Comparison, figure, summary, table, times_table
+from report import SUMMARY_HEADER, Comparison, figure, summaries, table, times_table
 from rows import GFORTRANS, ROWS, Row, Target
+from statements import AnyCell
+from suites import ELEMENT_LOOPS
 
 BASELINE = "baseline"
 # What a change may lose against the baseline: 3% of a class's speed, and this much of a call.
@@ -49,7 +51,7 @@ class Scoreboard:
         options = self.options
         rows = [*(row for row in ROWS if row.name in options.rows), chosen_row(options.cell)]
 
-        def is_wanted(cell: Cell) -> bool:
+        def is_wanted(cell: AnyCell) -> bool:
             return bool(options.match.search(str(cell))) and not (options.largest and cell.volume > options.largest**3)
 
         rows = [replace(row, cells=list(filter(is_wanted, row.cells))) for row in rows]
@@ -72,13 +74,14 @@ class Scoreboard:
             if row.without_blas:
                 extras.append(Comparison("speed, no BLAS", WITHOUT_BLAS, row.without_blas))
             linked = Target(f"{title}: {LINKED} over flang 19", 1.0, 1.0, ("flang 19",))
-            extras.append(Comparison("speed over flang 19", LINKED, linked))
+            if isinstance(row.cells[0], Cell):
+                extras.append(Comparison("speed over flang 19", LINKED, linked))
             extras = [] if options.quick else extras
         extras = [extra for extra in extras if self.wanted([extra.contender])]
         return [Comparison("speed", self.subject.name, target, is_paired=bool(options.against)), *extras]
 
     def measure(
-        self, cells: Sequence[Cell], names: Sequence[str], rivals: Sequence[str] = (), effort: float = 1
+        self, cells: Sequence[AnyCell], names: Sequence[str], rivals: Sequence[str] = (), effort: float = 1
     ) -> list[Result]:
         contenders = [self.contenders[name] for name in names]
         self.builder.prepare(contenders, cells)
@@ -107,7 +110,7 @@ class Scoreboard:
             self.print_sweep(self.options.sweep)
         if self.results:
             judged_first = sorted(self.results, key=lambda comparison: comparison.contender != self.subject.name)
-            lines = [summary(comparison, self.results[comparison]) for comparison in judged_first]
+            lines = [line for each in judged_first for line in summaries(each, self.results[each])]
             print(f"### summary\n\n{table(SUMMARY_HEADER, lines)}", end="")
 
     def print_row(self, row: Row) -> None:
@@ -141,26 +144,28 @@ class Scoreboard:
         )
 
     def print_limits(self) -> None:
-        """Our share of what the hardware can do, on a product bound by arithmetic and on two bound by memory."""
+        """Our share of what the hardware can do, on a product bound by arithmetic and on some bound by memory."""
         program = self.builder.limits()
         lines = []
         for threads in sorted({1, len(CPUS)}):
-            cells = [Cell.parse(f"real8 {shape}") for shape in ("1536", "8000x6000x1 mv", "1x6000x8000 vm")]
-            results = self.measure([replace(cell, threads=threads > 1) for cell in cells], [self.subject.name])
+            square = replace(Cell.parse("real8 1536"), threads=threads > 1)
+            vectors = [Cell.parse(f"real8 {shape}") for shape in ("8000x6000x1 mv", "1x6000x8000 vm")]
+            cells: list[AnyCell] = [square, *(replace(cell, threads=threads > 1) for cell in vectors)]
+            if threads == 1:
+                cells += ELEMENT_LOOPS.statements
+            results = self.measure(cells, [self.subject.name])
             if not results:
                 return
             output = subprocess.check_output([program], env={"OMP_NUM_THREADS": str(threads)})
             peak, bandwidth = map(float, output.split())
             for result in results:
                 if seconds := result.seconds.get(self.subject.name):
-                    cell = result.cell
-                    work, limit, unit = (cell.operations, peak, "GFLOP/s")
-                    if cell.form != "nn":
-                        work, limit, unit = (8 * cell.volume, bandwidth, "GB/s")
+                    work, limit, unit = (8 * result.cell.volume, bandwidth, "GB/s")
+                    if result.cell == square:
+                        work, limit, unit = (square.operations, peak, "GFLOP/s")
                     rate = work / seconds / 1e9
-                    lines.append(
-                        [str(cell), f"{figure(rate)} {unit}", f"{figure(limit)} {unit}", f"{rate / limit:.0%}"]
-                    )
+                    rates = (f"{figure(value)} {unit}" for value in (rate, limit))
+                    lines.append([str(result.cell), *rates, f"{rate / limit:.0%}"])
         print(f"### limits\n\n{table(('cell', 'fmatmul', 'FMA peak or read bandwidth', 'share'), lines)}", flush=True)
 
     def print_sweep(self, largest: Cell) -> None:

@@ -13,8 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
+import fortran
 from cells import CATEGORIES, CPUS, Cell, Pair, Type
-from contenders import FLANG_19, FLANG_22, GFORTRAN, Contender
+from contenders import FLANG_19, FLANG_22, GFORTRAN, REFERENCE, Contender
+from statements import AnyCell, Suite
+from suites import suite_of
 
 Command = list[str | Path]
 
@@ -26,14 +29,14 @@ def macros(pair: Pair) -> list[str]:
     result = pair.result
     definitions = []
     for name, type_ in (("X", pair.x), ("Y", pair.y), ("C", result)):
-        definitions.append(f"-D{name}_TYPE={type_.category}({type_.kind})")
+        definitions.append(f"-D{name}_TYPE={fortran.type_name(type_)}")
         definitions.append(f"-D{name}_CATEGORY={CATEGORIES.index(type_.category) + 1}")
     return definitions
 
 
 def blas_macros(pair: Pair) -> list[str]:
     result = pair.result
-    letter = {"real4": "s", "real8": "d", "complex4": "c", "complex8": "z"}[str(result)]
+    letter = fortran.BLAS_LETTERS[str(result)]
     intrinsic = "real" if result.category == "real" else "cmplx"
 
     def converted(operand: Type) -> str:
@@ -74,6 +77,11 @@ def driver(contender: Contender, compiler: str) -> Command:
     return ["env", f"FMATMUL_FLANG={compiler}", contender.wrapper] if contender.wrapper else [compiler]
 
 
+def unit(cell: AnyCell) -> Pair | Suite:
+    """What one program serves."""
+    return cell.pair if isinstance(cell, Cell) else suite_of(cell)
+
+
 class Builder:
     """Keeps each build under the hash of its command and inputs."""
 
@@ -81,7 +89,7 @@ class Builder:
         self.kept = kept
         self.locks: dict[Path, threading.Lock] = {}
         self.folders: dict[Path | None, Path] = {None: kept}
-        self.programs: dict[tuple[Contender, Pair], Path] = {}
+        self.programs: dict[tuple[Contender, Pair | Suite], Path] = {}
 
     def build(self, name: str, command: Command, prefix: Path | None = None, also_reads: Sequence[Path] = ()) -> Path:
         """Runs the command with `-o`, unless that was done before. A Path counts by its contents."""
@@ -91,7 +99,7 @@ class Builder:
         output = folder / f"{short_hash((words, tools, cpu_name()))}-{name}"
         with self.locks.setdefault(output, threading.Lock()):
             if not output.exists():
-                print(f"building {name}", file=sys.stderr)
+                sys.stderr.write(f"building {name}\n")
                 folder.mkdir(parents=True, exist_ok=True)
                 with tempfile.TemporaryDirectory(dir=folder) as scratch:
                     subprocess.run([*command, "-o", name], cwd=scratch, check=True)
@@ -108,35 +116,62 @@ class Builder:
             self.folders[prefix] = folder
         return self.folders[prefix]
 
-    def prepare(self, contenders: Sequence[Contender], cells: Sequence[Cell]) -> None:
+    def prepare(self, contenders: Sequence[Contender], cells: Sequence[AnyCell]) -> None:
         """Builds the programs for these cells, on all CPUs."""
         jobs = {
-            (contender, cell.pair): (contender, cell)
+            (contender, unit(cell)): (contender, cell)
             for cell in cells
-            for contender in contenders
-            if contender.is_installed and contender.compiler_for(cell.pair)
+            for contender in (*contenders, *([] if isinstance(cell, Cell) else [REFERENCE]))
+            if contender.is_installed and contender.can_do(cell)
         }
         with ThreadPoolExecutor(len(CPUS)) as pool:
             list(pool.map(lambda job: self.program(*job), jobs.values()))
 
-    def program(self, contender: Contender, cell: Cell) -> Path:
-        key = (contender, cell.pair)
-        if key not in self.programs:
+    def program(self, contender: Contender, cell: AnyCell) -> Path:
+        served = unit(cell)
+        if (contender, served) not in self.programs:
             compiler = contender.compiler_for(cell.pair)
             assert compiler
-            stem = re.sub(r"\W+", "-", f"{compiler} {cell.pair}")
-            link = [*driver(contender, compiler), *self.product_objects(contender, compiler, cell.pair, stem)]
+            stem = re.sub(r"\W+", "-", f"{compiler} {served if isinstance(served, Pair) else served.name}")
+            link = [*driver(contender, compiler), self.c_object("timing.c")]
+            if isinstance(served, Pair):
+                link += self.product_objects(contender, compiler, served)
+            else:
+                # The runner finds each statement's loop by its name.
+                link += [*self.suite_objects(contender, compiler, served), "-Wl,--export-dynamic-symbol=repeat_*"]
             if contender.library:
                 link += [str(contender.library), f"-Wl,-rpath,{contender.library.parent}"]
-            self.programs[key] = self.build(stem, link, contender.prefix)
-        return self.programs[key]
+            if contender.calls == "libxsmm":
+                link.append("-lxsmmnoblas")
+            self.programs[contender, served] = self.build(stem, link, contender.prefix)
+        return self.programs[contender, served]
+
+    def c_object(self, source: str, *flags: str) -> Path:
+        return self.build(f"{source}.o", ["gcc", "-c", "-O2", *flags, SOURCES / source])
+
+    def generated(self, name: str, text: str) -> Path:
+        path = self.kept / f"{short_hash(text)}-{name}.f90"
+        with self.locks.setdefault(path, threading.Lock()):
+            if not path.exists():
+                path.write_text(text)
+        return path
+
+    def suite_objects(self, contender: Contender, compiler: str, suite: Suite) -> list[Path]:
+        runner = self.c_object("runner.c", *["-DWITH_LIBXSMM"] * (contender.calls == "libxsmm"))
+        source = self.generated(f"{suite.name}-callers", fortran.callers(suite))
+        callers = self.build(f"{suite.name}-callers.o", [compiler, "-c", "-O2", "-w", source])
+        source = self.generated(suite.name, fortran.kernels(suite, contender.calls))
+        # One routine gets arrays in one call and their elements in another, or reals of two kinds.
+        flags = {"matmul": [], "blas": ["-fallow-argument-mismatch", "-w"], "libxsmm": ["-w"]}[contender.calls]
+        return [runner, callers, self.kernels(contender, compiler, suite.name, [*flags, source])]
 
     def kernels(self, contender: Contender, compiler: str, stem: str, arguments: Command) -> Path:
         """The object under test. No other goes through a wrapper."""
         command = [*driver(contender, compiler), "-c", *OPTIMISE, *contender.flags, *arguments]
         return self.build(f"{stem}.o", command, contender.prefix if contender.wrapper else None)
 
-    def product_objects(self, contender: Contender, compiler: str, pair: Pair, stem: str) -> list[Path]:
+    def product_objects(self, contender: Contender, compiler: str, pair: Pair) -> list[Path]:
+        stem = str(pair).replace("*", "-")
         command: Command = [compiler, "-c", "-O2", "-w", *macros(pair), SOURCES / "worker.F90"]
         worker = self.build(f"{stem}-worker.o", command, also_reads=[SOURCES / "operand.inc"])
         source: Command = [SOURCES / "statement.F90"]

@@ -4,7 +4,9 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cells import Pair
+from cells import Cell, Pair
+from fortran import can_call
+from statements import AnyCell
 
 FLANG_19, FLANG_22, GFORTRAN = "flang-new-19", "flang-22", "gfortran"
 
@@ -17,7 +19,7 @@ BACKENDS = ("blas", "native", "loops")
 class Contender:
     name: str
     compiler: str
-    # What stands in the source: "matmul", or the "blas" calls that an expert would write.
+    # What stands in the source: "matmul", the "blas" calls that an expert would write, or a "libxsmm" kernel.
     calls: str = "matmul"
     flags: tuple[str, ...] = ()
     library: Path | None = None
@@ -36,10 +38,17 @@ class Contender:
             return FLANG_19 if self.wrapper else None
         return self.compiler
 
+    def can_do(self, cell: AnyCell) -> bool:
+        return bool(self.compiler_for(cell.pair)) and (isinstance(cell, Cell) or can_call(cell, self.calls))
+
     @property
     def is_installed(self) -> bool:
         files = (path for path in (self.library, self.wrapper) if path)
         return bool(shutil.which(self.compiler)) and all(path.exists() for path in files)
+
+
+# Its results are what the generated statements are checked against.
+REFERENCE = Contender("gfortran", GFORTRAN)
 
 
 def peers(blas_prefix: Path) -> list[Contender]:
@@ -48,10 +57,11 @@ def peers(blas_prefix: Path) -> list[Contender]:
     return [
         Contender("flang 19", FLANG_19),
         Contender("flang 22", FLANG_22),
-        Contender("gfortran", GFORTRAN),
+        REFERENCE,
         replace(with_blas, flags=("-fexternal-blas",)),
         replace(with_blas, name="OpenBLAS", calls="blas"),
         replace(with_blas, name="MKL", calls="blas", library=mkl),
+        Contender("libxsmm", FLANG_22, calls="libxsmm", library=Path("/usr/lib/libxsmm.a")),
     ]
 
 

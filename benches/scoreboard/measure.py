@@ -6,15 +6,17 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
 from building import Builder
-from cells import CPUS, Cell, Pair
-from contenders import Contender
+from cells import CPUS, Cell
+from contenders import REFERENCE, Contender
+from statements import AnyCell
+from suites import suite_of
 
 # A shared machine's speed changes from moment to moment. Many short turns give everyone the same moments.
 TURN_SECONDS = 0.0005
@@ -46,20 +48,34 @@ def environment(contender: Contender, threads: bool) -> dict[str, str]:
     return {**inherited, **contender.settings, "OMP_NUM_THREADS": str(len(CPUS) if threads else 1)}
 
 
-def cell_request(cell: Cell) -> str:
+def cell_request(cell: AnyCell) -> str:
+    if not isinstance(cell, Cell):
+        return suite_of(cell).request(cell)
     return f"cell {cell.form} {cell.layout} {cell.values} {cell.m} {cell.k} {cell.n}"
 
 
+def check_request(builder: Builder, cell: AnyCell) -> str:
+    """A bare product's worker checks itself. A generated statement needs the reference's checksums."""
+    if isinstance(cell, Cell):
+        return "check"
+    output = subprocess.check_output(
+        [builder.program(REFERENCE, cell)], input=f"{cell_request(cell)}\nsums\n", text=True
+    )
+    return f"check {output.splitlines()[-1]}"
+
+
 class Worker:
-    """A running worker.F90. It is stopped between requests, so that no thread of its BLAS spins in another's turn."""
+    """A running program. It is stopped between requests, so that no thread of its BLAS spins in another's turn."""
 
     def __init__(self, program: Path, variables: dict[str, str]) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen([program], stdin=pipe, stdout=pipe, env=variables, text=True)
+        self.is_new = True
 
     def ask(self, request: str) -> str:
         assert self.process.stdin
         assert self.process.stdout
+        self.is_new = False
         self.process.send_signal(signal.SIGCONT)
         with suppress(BrokenPipeError):
             print(request, file=self.process.stdin, flush=True)
@@ -69,6 +85,10 @@ class Worker:
         self.process.send_signal(signal.SIGSTOP)
         return answer
 
+    def check(self, request: str) -> None:
+        if self.ask(request) != "right":
+            raise WorkerError("wrong")
+
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
@@ -76,7 +96,7 @@ class Worker:
 
 @dataclass
 class Result:
-    cell: Cell
+    cell: AnyCell
     turns: dict[str, list[float]] = field(default_factory=dict)
     # Why a contender has no time: missing, n/a, dropped, crashed or wrong.
     absent: dict[str, str] = field(default_factory=dict)
@@ -118,7 +138,7 @@ class Arena:
         self.contenders = contenders
         self.rivals = rivals
         self.effort = effort
-        self.workers: dict[tuple[str, Pair, bool], Worker] = {}
+        self.workers: dict[tuple[str, Path, bool], Worker] = {}
         self.results: list[Result] = []
 
     def __enter__(self) -> "Arena":
@@ -128,7 +148,7 @@ class Arena:
         for worker in self.workers.values():
             worker.close()
 
-    def measure(self, cell: Cell) -> Result:
+    def measure(self, cell: AnyCell) -> Result:
         result = Result(cell)
         playing = []
         for contender in self.contenders:
@@ -136,41 +156,53 @@ class Arena:
                 result.absent[contender.name] = reason
             else:
                 playing.append(contender)
+        check = check_request(self.builder, cell)
         for round_ in range(max(1, round(MOST_ROUNDS * self.effort))):
             for contender in playing:
-                self.take_turn(contender, result, round_)
+                with self.worker(contender, result) as worker:
+                    self.take_turn(worker, contender.name, result, round_)
+                    if round_ == 0:
+                        worker.check(check)
             # Reversing the order evens out a drift in the machine's speed.
             playing = [c for c in reversed(playing) if self.deserves_more(c.name, result, round_ + 1)]
             if round_ + 1 >= LEAST_ROUNDS * self.effort and all(result.is_settled(c.name) for c in playing):
                 break
+        # Repeated updates must not have drifted into infinities or subnormals, whose times mean nothing.
+        for contender in self.contenders:
+            if contender.name in result.turns and not isinstance(cell, Cell):
+                with self.worker(contender, result) as worker:
+                    worker.check(check)
         self.results.append(result)
         return result
 
-    def take_turn(self, contender: Contender, result: Result, round_: int) -> None:
+    @contextmanager
+    def worker(self, contender: Contender, result: Result) -> Iterator[Worker]:
+        """The contender's process. A fault ends it, and takes the contender out of this cell."""
         cell, name = result.cell, contender.name
-        key = (name, cell.pair, cell.threads)
+        key = (name, self.builder.program(contender, cell), cell.threads)
+        if key not in self.workers:
+            self.workers[key] = Worker(key[1], environment(contender, cell.threads))
         try:
-            if key not in self.workers:
-                program = self.builder.program(contender, cell)
-                self.workers[key] = Worker(program, environment(contender, cell.threads))
-                # A BLAS sets itself up in its first call.
-                self.workers[key].ask(cell_request(Cell(cell.pair, 32, 32, 32)))
-                self.workers[key].ask("time 0")
-            worker = self.workers[key]
-            if not cell.threads:
-                # CPUs differ, by design or by their neighbours' load. All get the same one in a round.
-                # One that was idle starts slowly, so it serves two rounds: one in each order.
-                os.sched_setaffinity(worker.process.pid, {CPUS[round_ // 2 % min(2, len(CPUS))]})
-            if round_ == 0:
-                worker.ask(cell_request(cell))
-            seconds = float(worker.ask(f"time {TURN_SECONDS}"))
-            if round_ == 0 and worker.ask("check") != "right":
-                raise WorkerError("wrong")
-            result.turns.setdefault(name, []).append(seconds)
+            yield self.workers[key]
         except WorkerError as error:
             self.workers.pop(key).close()
             result.turns.pop(name, None)
             result.absent[name] = str(error)
+
+    def take_turn(self, worker: Worker, name: str, result: Result, round_: int) -> None:
+        cell = result.cell
+        if worker.is_new and isinstance(cell, Cell):
+            # A BLAS sets itself up in its first call. A generated statement's first call is never timed.
+            worker.ask(cell_request(Cell(cell.pair, 32, 32, 32)))
+            worker.ask("time 0")
+        if not cell.threads:
+            # CPUs differ, by design or by their neighbours' load. All get the same one in a round.
+            # One that was idle starts slowly, so it serves two rounds: one in each order.
+            os.sched_setaffinity(worker.process.pid, {CPUS[round_ // 2 % min(2, len(CPUS))]})
+        if round_ == 0:
+            worker.ask(cell_request(cell))
+        seconds = float(worker.ask(f"time {TURN_SECONDS}"))
+        result.turns.setdefault(name, []).append(seconds)
 
     def is_hopeless(self, name: str, result: Result, scale: float = 1) -> bool:
         """Whether a rival lost by far in `result`, and would take long on `scale` times the work."""
@@ -190,11 +222,13 @@ class Arena:
         limit = VERY_LONG_SECONDS if rounds == 1 else ENOUGH_SECONDS
         return sum(result.turns[name]) < limit * self.effort
 
-    def reason_to_skip(self, contender: Contender, cell: Cell) -> str | None:
-        if not contender.compiler_for(cell.pair):
+    def reason_to_skip(self, contender: Contender, cell: AnyCell) -> str | None:
+        if not contender.can_do(cell):
             return "n/a"
         if not contender.is_installed:
             return "missing"
+        if not isinstance(cell, Cell):
+            return None
         for earlier in reversed(self.results):
             alike = cell.m == cell.k == cell.n and earlier.cell == cell.resized(earlier.cell.m)
             if alike and earlier.cell.m < cell.m and contender.name in earlier.seconds:
@@ -203,7 +237,7 @@ class Arena:
         return None
 
 
-def route(builder: Builder, contender: Contender, cell: Cell) -> str:
+def route(builder: Builder, contender: Contender, cell: AnyCell) -> str:
     """The route that fmatmul's profile names, from a run of its own because profiling costs time."""
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile.json")

@@ -1,9 +1,10 @@
 """Markdown tables of results."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean, median
 
+from cells import Cell
 from measure import FAULTS, Result
 from rows import Target
 
@@ -28,7 +29,7 @@ class Comparison:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [[text.replace("*", "×") for text in line] for line in (header, *rows)]
+    lines = [[text if "`" in text else text.replace("*", "×") for text in line] for line in (header, *rows)]
     widths = [max(len(line[i]) for line in lines) for i in range(len(header))]
     lines.insert(1, ["-" * width for width in widths])
     padded = ((text.ljust(width) for text, width in zip(line, widths, strict=True)) for line in lines)
@@ -60,6 +61,15 @@ def times_table(
     return f"Times are {unit}.\n\n{table(header, lines)}"
 
 
+def summaries(comparison: Comparison, results: Sequence[Result]) -> list[list[str]]:
+    """libxsmm is by far the hardest peer, so the cells that it can do also get a line of their own."""
+    lines = [summary(comparison, results)]
+    if "libxsmm" in comparison.target.peers:
+        target = replace(comparison.target, title=f"{comparison.target.title}: the cells that libxsmm can do")
+        lines.append(summary(replace(comparison, target=target), [r for r in results if "libxsmm" in r.seconds]))
+    return lines
+
+
 def summary(comparison: Comparison, results: Sequence[Result]) -> list[str]:
     """A line of the summary. Wide values stand for "any input", so they count for the worst cell only."""
     target = comparison.target
@@ -67,7 +77,7 @@ def summary(comparison: Comparison, results: Sequence[Result]) -> list[str]:
     speeds = {result.cell: speed for result in results if (speed := comparison.speed(result))}
     if not speeds:
         return [target.title, "-", wanted_mean, "-", wanted_worst, "-", "not measured"]
-    typical = [speed for cell, speed in speeds.items() if cell.values != "wide"]
+    typical = [speed for cell, speed in speeds.items() if not (isinstance(cell, Cell) and cell.values == "wide")]
     mean = geometric_mean(typical or speeds.values())
     cell, worst = min(speeds.items(), key=lambda item: item[1])
     if any(result.absent.get(comparison.contender) in FAULTS for result in results):

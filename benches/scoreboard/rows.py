@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from cells import Cell
+from statements import AnyCell
+from suites import CONSTANT, PARTLY_CONSTANT, RAGGED, STATEMENTS, TINY
 
 GFORTRANS = ("gfortran", "gfortran + OpenBLAS")
 BEST_PEER = ("flang 19", "flang 22", *GFORTRANS, "OpenBLAS", "MKL")
+WITH_LIBXSMM = (*BEST_PEER, "libxsmm")
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Target:
 @dataclass(frozen=True)
 class Row:
     name: str
-    cells: Sequence[Cell]
+    cells: Sequence[AnyCell]
     flang: Target
     gfortran: Target | None = None
     # The target for a machine that has no BLAS, where ours would use one.
@@ -63,6 +66,7 @@ SECTIONS = [
 
 
 GFORTRAN_SMALL = Target("small, skinny and matrix-vector", 1.5, 0.9, GFORTRANS)
+GFORTRAN_TINY = Target("tiny, constant and partly constant", 1.1, 0.8, ("gfortran",))
 
 
 def large_row(name: str, threads: bool) -> Row:
@@ -77,6 +81,16 @@ def large_row(name: str, threads: bool) -> Row:
 
 
 ROWS = [
+    Row("statements", STATEMENTS.statements, Target("whole statements", 1.15, 0.9)),
+    Row("tiny", TINY.statements, Target("tiny", 0.8, 0.5, WITH_LIBXSMM), GFORTRAN_TINY),
+    Row("constant", CONSTANT.statements, Target("constant extents", 1.1, 0.85, WITH_LIBXSMM), GFORTRAN_TINY),
+    Row("ragged", RAGGED.statements, Target("ragged", 1.05, 0.7, WITH_LIBXSMM)),
+    Row(
+        "partly",
+        PARTLY_CONSTANT.statements,
+        Target("partly constant, strided and in place", 1.3, 0.9, ("flang 22",)),
+        GFORTRAN_TINY,
+    ),
     Row("small", SMALL, Target("small", 2, 1.0), GFORTRAN_SMALL),
     Row("skinny", SKINNY, Target("skinny and matrix-vector", 1.5, 0.95), GFORTRAN_SMALL),
     large_row("large", threads=False),

@@ -4,6 +4,7 @@ import math
 from html import escape
 from itertools import pairwise
 
+from cells import Cell
 from measure import Result
 
 # One size is a cliff when its rate is below this share of its smaller neighbour's.
@@ -15,6 +16,7 @@ COLOURS = ("#d55e00", "#999999", "#000000", "#009e73", "#56b4e9", "#0072b2", "#c
 
 
 def gflops(result: Result, name: str) -> float:
+    assert isinstance(result.cell, Cell)
     return result.cell.operations / result.seconds[name] / 1e9
 
 

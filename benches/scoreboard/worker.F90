@@ -21,20 +21,14 @@ module basics
   implicit none
   integer(8) :: state
   interface
-    integer(c_int) function clock_gettime(clock, time) bind(c)
+    real(c_double) function best_time(repeat, batch, allowed) bind(c)
       import
-      integer(c_int), value :: clock
-      integer(c_long) :: time(2)
+      type(c_funptr), value :: repeat
+      integer(c_int) :: batch
+      real(c_double), value :: allowed
     end function
   end interface
 contains
-  ! The compilers disagree on what SYSTEM_CLOCK measures, so all read the monotonic clock.
-  real(8) function now()
-    integer(c_long) :: time(2)
-    if (clock_gettime(1, time) /= 0) error stop 'no clock'
-    now = time(1) + 1d-9*time(2)
-  end function
-
   ! Xorshift, so that every contender gets the same data.
   integer(8) function bits()
     state = ieor(state, ishft(state, 13))
@@ -71,11 +65,10 @@ module second
 #include "operand.inc"
 end module
 
-program worker
+module products
   use basics
   use first, only: prepare_a => prepare, a => matrix, a_records => records
   use second, only: prepare_b => prepare, b => matrix, b_records => records
-  use, intrinsic :: iso_fortran_env, only: output_unit
   implicit none
   interface
     subroutine plain(c, a, b)
@@ -98,29 +91,8 @@ program worker
 
   C_TYPE, pointer :: c(:,:)
   integer(1), allocatable, target :: memory(:)
-  character(200) :: line
-  character(16) :: request, form, layout, values
-  integer :: m, k, n, batch, status
-  real(8) :: seconds
-
-  do
-    read (*, '(a)', iostat=status) line
-    if (status /= 0) exit
-    read (line, *) request
-    select case (request)
-    case ('cell')
-      read (line, *) request, form, layout, values, m, k, n
-      call prepare()
-      print '(a)', 'ready'
-    case ('time')
-      read (line, *) request, seconds
-      seconds = best_time(seconds)
-      print '(es14.6)', seconds
-    case ('check')
-      print '(a)', merge('right', 'wrong', is_right())
-    end select
-    flush (output_unit)
-  end do
+  character(16) :: form, layout, values
+  integer :: m, k, n, batch
 contains
   subroutine prepare()
     C_TYPE :: sample
@@ -132,41 +104,19 @@ contains
     batch = 1
   end subroutine
 
-  real(8) function best_time(allowed) result(best)
-    real(8), intent(in) :: allowed
-    ! A batch dwarfs the clock's own cost. A statement longer than `warm` needs no second try to warm up.
-    real(8), parameter :: shortest_batch = 2d-4, warm = 5d-3
-    real(8) :: start, before, after
-    integer :: batches
-    best = huge(best)
-    batches = 0
-    start = now()
-    do
-      before = now()
-      call run_batch()
-      after = now()
-      if (after - before < shortest_batch) then
-        batch = 2*batch
-        cycle
-      end if
-      best = min(best, (after - before)/batch)
-      batches = batches + 1
-      if (after - start > allowed .and. (batches > 1 .or. best > warm)) exit
-    end do
-  end function
-
-  subroutine run_batch()
+  subroutine repeat(count) bind(c, name='repeat_product')
+    integer(c_int), value :: count
     integer :: i
     if (layout == 'component') then
-      do i = 1, batch; call plain(c, a_records%value, b_records%value); end do
+      do i = 1, count; call plain(c, a_records%value, b_records%value); end do
       return
     end if
     select case (form)
-    case ('nn'); do i = 1, batch; call plain(c, a, b); end do
-    case ('tn'); do i = 1, batch; call first_transposed(c, a, b); end do
-    case ('nt'); do i = 1, batch; call second_transposed(c, a, b); end do
-    case ('mv'); do i = 1, batch; call matrix_vector(c(:,1), a, b(:,1)); end do
-    case ('vm'); do i = 1, batch; call vector_matrix(c(1,:), a(1,:), b); end do
+    case ('nn'); do i = 1, count; call plain(c, a, b); end do
+    case ('tn'); do i = 1, count; call first_transposed(c, a, b); end do
+    case ('nt'); do i = 1, count; call second_transposed(c, a, b); end do
+    case ('mv'); do i = 1, count; call matrix_vector(c(:,1), a, b(:,1)); end do
+    case ('vm'); do i = 1, count; call vector_matrix(c(1,:), a(1,:), b); end do
     end select
   end subroutine
 
@@ -202,4 +152,33 @@ contains
     end block
 #endif
   end function
+end module
+
+program worker
+  use products
+  use, intrinsic :: iso_fortran_env, only: output_unit
+  implicit none
+  character(200) :: line
+  character(16) :: request
+  integer :: status
+  real(8) :: seconds
+
+  do
+    read (*, '(a)', iostat=status) line
+    if (status /= 0) exit
+    read (line, *) request
+    select case (request)
+    case ('cell')
+      read (line, *) request, form, layout, values, m, k, n
+      call prepare()
+      print '(a)', 'ready'
+    case ('time')
+      read (line, *) request, seconds
+      seconds = best_time(c_funloc(repeat), batch, seconds)
+      print '(es14.6)', seconds
+    case ('check')
+      print '(a)', merge('right', 'wrong', is_right())
+    end select
+    flush (output_unit)
+  end do
 end program
