@@ -1,6 +1,6 @@
 //! A fast matrix product for every shape, layout and Fortran kind.
 //!
-//! Linked into a program built by LLVM flang, this crate replaces the runtime's `MATMUL`.
+//! Linked into a program built by gfortran or LLVM flang, this crate replaces the runtime's `MATMUL`.
 //! From Rust, call [`matmul`] or [`matmul_into`] on strided [`View`]s:
 //!
 //! ```

@@ -33,7 +33,7 @@ pub trait Element: Copy + Default + sealed::Typed {}
 pub(crate) mod sealed {
     /// Sealed, because the back ends trust `KIND` for the size and meaning of the bytes.
     pub trait Typed {
-        const KIND: super::Kind;
+        const KIND: crate::element::Kind;
     }
 }
 
