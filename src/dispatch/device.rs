@@ -1,12 +1,71 @@
-//! Whether a product that a GPU could take goes to one.
+//! Whether a product goes to the GPU. No clock is read, so every run takes the same routes.
 
-use crate::backend::{Outcome, device};
-use crate::host::settings::Settings;
+use crate::backend::Outcome;
+use crate::backend::device::{self, GpuTurn, START_UP, cuda};
+use crate::host::process::on_main_thread;
+use crate::host::settings::{Backend, Settings};
 use crate::update::Update;
+use crate::view::Product;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+const CPU_IS_FASTER: &str = "the CPU is faster, by the estimate";
+
+/// Nanoseconds that the GPU would have saved so far, had it been open.
+static FORGONE: AtomicU64 = AtomicU64::new(0);
+
+/// Offers the GPU an update that is not empty and has a BLAS type.
 pub fn offer(update: &Update, settings: &Settings, threads: usize) -> Outcome {
-    match update.is_bare() && device::multiply(&update.product, settings, threads) {
-        true => Outcome::Done,
-        false => Outcome::Declined("no GPU took it"),
+    match gpu_for(&update.product, settings, threads) {
+        Ok(mut gpu) => gpu.multiply(update, threads),
+        Err(reason) => Outcome::Declined(reason),
     }
+}
+
+/// The open GPU, or the reason why this product stays on the CPU.
+fn gpu_for<'a>(
+    product: &Product,
+    settings: &'a Settings,
+    threads: usize,
+) -> Result<GpuTurn<'a>, &'static str> {
+    let is_forced = settings.backend == Backend::Cublas;
+    // Were other threads to count towards the start-up, their timing would decide the routes.
+    if !is_forced && !on_main_thread() {
+        return Err("only the main thread's products move to the GPU");
+    }
+    let mut gpu = GpuTurn::take(settings)?;
+    if !gpu.is_open() {
+        if !is_forced {
+            let saving = gpu.saving(product, threads).ok_or(CPU_IS_FASTER)?;
+            count_towards_start_up(&mut gpu, saving)?;
+        }
+        gpu.open(cuda::find)?;
+    }
+    // The estimate now has the real device's speed and memory.
+    if !is_forced && gpu.saving(product, threads).is_none() {
+        return Err(CPU_IS_FASTER);
+    }
+    Ok(gpu)
+}
+
+/// Succeeds once the GPU would have saved its start-up time. Waiting for that costs at worst twice
+/// what perfect foresight would.
+fn count_towards_start_up(gpu: &mut GpuTurn, saving: u128) -> Result<(), &'static str> {
+    let saving = saving.clamp(1, START_UP) as u64;
+    let before = FORGONE.fetch_add(saving, Relaxed);
+    if before == 0 {
+        // This is quick, and tells a user with no driver at once.
+        gpu.require(cuda::check_driver)?;
+    }
+    if u128::from(before + saving) < START_UP {
+        return Err("the GPU would not yet have repaid its start-up");
+    }
+    Ok(())
+}
+
+/// The GPU's line in `fmatmul info`.
+pub fn describe(settings: &Settings) -> String {
+    if !settings.gpu && settings.backend != Backend::Cublas {
+        return "off; FMATMUL_GPU=1 turns it on".into();
+    }
+    device::probe(cuda::find, settings).unwrap_or_else(|cause| format!("none: {cause}"))
 }

@@ -38,7 +38,7 @@ fn a_missing_part_of_cuda() {
 
 /// The calls that a product cannot do without, from the binding itself so that none is forgotten.
 fn needed_calls() -> impl Iterator<Item = &'static str> {
-    let lines = include_str!("../../src/backend/device/api.rs").lines();
+    let lines = include_str!("../../src/backend/device/cuda/api.rs").lines();
     let names = lines.filter_map(|line| line.strip_prefix("    fn ")?.split('(').next());
     let releases = ["Destroy", "Release", "Free", "Unregister"];
     names.filter(move |name| {

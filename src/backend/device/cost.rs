@@ -1,9 +1,9 @@
-//! Whether the card would beat the CPU: an estimate from sizes alone.
+//! Whether the device would beat the CPU: an estimate from sizes alone.
 //!
 //! No clock is read, so every run of a program takes the same routes. Times are in nanoseconds,
 //! and rates per nanosecond: GB/s and GFLOP/s.
 
-use super::tiling::Tiling;
+use super::tiling::DeviceTiling;
 use crate::element::Kind;
 use crate::view::Product;
 
@@ -11,6 +11,17 @@ use crate::view::Product;
 pub const START_UP: u128 = 500_000_000;
 /// Waking the threads and passing the five stages once: 0.4 ms at n = 256 on an H200.
 const LATENCY: u128 = 500_000;
+
+/// Whether the product is worth an estimate, which takes microseconds. No device gains on less.
+#[inline]
+pub fn may_gain(product: &Product) -> bool {
+    /// Under a millisecond for one core.
+    const LEAST_WORK: usize = 1 << 25;
+    /// Below this, one core multiplies an element in less time than it takes to copy it.
+    const LEAST_EXTENT: usize = 32;
+    let (m, k, n) = product.shape();
+    m.min(k).min(n) >= LEAST_EXTENT && product.work() >= LEAST_WORK
+}
 
 /// Bytes moved, to a fresh result. On Xeon hosts: 4.6 GB/s with one thread, 12 to 23 with eight,
 /// and 21 to 40 with sixteen.
@@ -26,24 +37,19 @@ pub struct Speed {
 }
 
 impl Speed {
-    /// The guess before a card is opened: about an A100's.
-    pub const OF_UNKNOWN_CARD: Self = Self {
+    /// The guess before a device is opened: about an A100's.
+    pub const OF_UNKNOWN_DEVICE: Self = Self {
         single: 15_000,
         double: 7_500,
     };
 
-    pub fn of_card(
-        multiprocessors: u64,
-        kilohertz: u64,
-        capability: (u64, u64),
-        ratio: u64,
-    ) -> Self {
-        let lanes = if capability > (8, 0) { 128 } else { 64 };
-        // cuBLAS reaches about three quarters of the peak.
-        let single = multiprocessors * lanes * 2 * kilohertz / 1_000_000 * 3 / 4;
+    /// From the peak in single precision, and how many times slower double precision is.
+    pub fn of_device(peak: u64, double_ratio: u64) -> Self {
+        // A vendor's library reaches about three quarters of the peak.
+        let single = peak * 3 / 4;
         Self {
             single,
-            double: single / ratio.max(1),
+            double: single / double_ratio.max(1),
         }
     }
 
@@ -70,27 +76,27 @@ impl Speed {
 
 /// What the estimate needs to know besides the product.
 #[derive(Clone, Copy, Debug)]
-pub struct Machine {
+pub struct CostModel {
     pub cpu: Speed,
-    pub card: Speed,
+    pub device: Speed,
     pub threads: usize,
     pub device_memory: usize,
 }
 
-impl Machine {
-    /// The time that a card which has been started would save, if any.
+impl CostModel {
+    /// The time that a device which has been started would save, if any.
     pub fn saving(&self, product: &Product) -> Option<u128> {
         let ((m, k, n), kind) = (product.shape(), product.c.kind);
         let on_cpu = self
             .cpu
             .time(kind, product.work() as u128)
             .checked_sub(LATENCY)?;
-        // The card widens a real operand of a complex product, where the CPU saves half the work.
+        // The device widens a real operand of a complex product, where the CPU saves half the work.
         let per_term = if kind.is_complex() { 4 } else { 1 };
         let arithmetic = self
-            .card
+            .device
             .time(kind, m as u128 * k as u128 * n as u128 * per_term);
-        let copies = Tiling::new([m, k, n], kind.size(), self.device_memory).effort()
+        let copies = DeviceTiling::new([m, k, n], kind.size(), self.device_memory).effort()
             / copy_rate(self.threads);
         // The two overlap, except while the pipeline fills and empties.
         on_cpu.checked_sub(arithmetic.max(copies) + arithmetic.min(copies) / 2)
@@ -103,21 +109,21 @@ mod tests {
     use crate::view::Matrix;
     use Kind::*;
 
-    fn wins(machine: Machine, [x, y]: [Kind; 2], [m, k, n]: [usize; 3]) -> bool {
+    fn wins(model: CostModel, [x, y]: [Kind; 2], [m, k, n]: [usize; 3]) -> bool {
         // SAFETY: the estimate reads no element.
         let matrix =
             |kind, rows, cols| unsafe { Matrix::dense(std::ptr::null_mut(), kind, rows, cols) };
         let c = matrix(x.promote(y).unwrap(), m, n);
-        machine
+        model
             .saving(&Product::new(c, matrix(x, m, k), matrix(y, k, n)))
             .is_some()
     }
 
-    fn with_h100(threads: usize) -> Machine {
-        let card = Speed::of_card(132, 1_980_000, (9, 0), 2);
-        Machine {
+    fn with_h100(threads: usize) -> CostModel {
+        let device = Speed::of_device(66_908, 2);
+        CostModel {
             cpu: Speed::of_cpu(threads, 64),
-            card,
+            device,
             threads,
             device_memory: 8 << 30,
         }
@@ -147,18 +153,18 @@ mod tests {
 
     #[test]
     fn a_gaming_card_takes_only_single_precision() {
-        let machine = Machine {
-            card: Speed::of_card(128, 2_520_000, (8, 9), 64),
+        let model = CostModel {
+            device: Speed::of_device(82_575, 64),
             ..with_h100(16)
         };
-        assert!(wins(machine, [Real4; 2], [8192; 3]));
-        assert!(!wins(machine, [Real8; 2], [8192; 3]));
+        assert!(wins(model, [Real4; 2], [8192; 3]));
+        assert!(!wins(model, [Real8; 2], [8192; 3]));
     }
 
     #[test]
     fn streaming_and_widening_count_against_the_card() {
         assert!(!wins(
-            Machine {
+            CostModel {
                 device_memory: 1 << 20,
                 ..with_h100(16)
             },

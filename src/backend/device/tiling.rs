@@ -1,8 +1,8 @@
-//! How a product is cut into tiles, and where each lies on the card: pure arithmetic.
+//! How a product is cut into tiles, and where each lies on the device: pure arithmetic.
 //!
 //! The result is computed one tile at a time, along each band of rows; a tile takes one step for
 //! each slice of the inner extent. Tiles take turns in a few slots of device memory. If there is
-//! room, a band of `a` stays on the card while all of `b` streams past it.
+//! room, a band of `a` stays on the device while all of `b` streams past it.
 
 use std::ops::Range;
 
@@ -13,39 +13,42 @@ pub const RING: usize = 3;
 pub const MAX_SIDE: usize = 16384;
 /// The least device memory that serves any product.
 pub const MIN_MEMORY: usize = 1 << 20;
-/// Sides are multiples of this, which cuBLAS's own blocks fill well.
+/// Sides are multiples of this, which the blocks of a device's GEMM fill well.
 const SIDE_UNIT: usize = 64;
-/// cuBLAS picks its fastest kernels for columns and matrices with these alignments.
+/// A device's fastest kernels need columns and matrices with these alignments, in bytes.
 const COLUMN_ALIGNMENT: usize = 16;
 const SLOT_ALIGNMENT: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tiling {
+pub struct DeviceTiling {
     /// m, k and n.
     shape: [usize; 3],
+    /// The same for a tile. The last along each extent may be shorter.
     tile: [usize; 3],
+    /// Bytes of one element.
     element: usize,
+    /// Whether a band of `a` stays on the device.
     keeps_a: bool,
 }
 
 /// One call of GEMM.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Step {
+pub struct TileStep {
     pub rows: Range<usize>,
     pub depth: Range<usize>,
     pub cols: Range<usize>,
     /// Where the tiles of `c`, `a` and `b` start in device memory.
     pub offsets: [usize; 3],
-    /// False if an earlier step has left the tile of `a` on the card.
+    /// False if an earlier step has left the tile of `a` on the device.
     pub uploads_a: bool,
 }
 
-/// The distance in elements between columns of `rows` elements, on the card and in buffers.
+/// The distance in elements between columns of `rows` elements, on the device and in buffers.
 pub fn leading(rows: usize, element: usize) -> usize {
     rows.next_multiple_of(COLUMN_ALIGNMENT / element)
 }
 
-impl Tiling {
+impl DeviceTiling {
     /// For a product that is not empty, within `memory` of at least [`MIN_MEMORY`].
     pub fn new(shape: [usize; 3], element: usize, memory: usize) -> Self {
         let preferred = Self::preferred(shape, element);
@@ -102,8 +105,14 @@ impl Tiling {
         }
     }
 
+    /// The number of tiles along m, k and n.
     fn counts(&self) -> [usize; 3] {
         [0, 1, 2].map(|axis| self.shape[axis].div_ceil(self.tile[axis]))
+    }
+
+    /// The rows of every band but the last, which may have fewer.
+    pub fn band_rows(&self) -> usize {
+        self.tile[0]
     }
 
     pub fn result_tiles(&self) -> usize {
@@ -162,7 +171,7 @@ impl Tiling {
         self.traffic() + self.steps() as u128 * per_step as u128
     }
 
-    pub fn step(&self, index: usize) -> Step {
+    pub fn step(&self, index: usize) -> TileStep {
         let [_, slices, across] = self.counts();
         let (result_tile, slice) = (index / slices, index % slices);
         let (band, column) = (result_tile / across, result_tile % across);
@@ -181,7 +190,7 @@ impl Tiling {
             start += count * bytes;
             offset
         });
-        Step {
+        TileStep {
             rows: range(0, band),
             depth: range(1, slice),
             cols: range(2, column),
@@ -206,13 +215,13 @@ mod tests {
     }
 
     /// Plays the steps against a model of device memory.
-    fn replay(tiling: &Tiling) {
+    fn replay(tiling: &DeviceTiling) {
         let ([m, k, n], slices) = (tiling.shape, tiling.steps_per_tile());
         let mut memory = BTreeMap::<usize, Tenant>::new();
         let mut summed = BTreeMap::<(usize, usize), usize>::new();
         let (mut area, mut moved) = (0, 0);
         for index in 0..tiling.steps() {
-            let Step {
+            let TileStep {
                 rows,
                 depth,
                 cols,
@@ -273,7 +282,7 @@ mod tests {
             element in prop::sample::select(&[4, 8, 16][..]),
             memory in (0..15).prop_map(|power| MIN_MEMORY << power),
         ) {
-            let tiling = Tiling::new(shape, element, memory);
+            let tiling = DeviceTiling::new(shape, element, memory);
             prop_assert!(tiling.device_bytes() <= memory);
             prop_assume!(tiling.steps() < 5000);
             replay(&tiling);
@@ -284,11 +293,11 @@ mod tests {
     fn with_room_each_matrix_crosses_the_bus_once() {
         for n in [1, 1000, 4096, 16384] {
             assert_eq!(
-                Tiling::new([n; 3], 16, 8 << 30).traffic(),
+                DeviceTiling::new([n; 3], 16, 8 << 30).traffic(),
                 3 * 16 * (n * n) as u128
             );
         }
-        let long = Tiling::new([2000, 5_000_000, 2000], 8, 1 << 30);
+        let long = DeviceTiling::new([2000, 5_000_000, 2000], 8, 1 << 30);
         assert_eq!(long.traffic(), 8 * (2 * 2000 * 5_000_000 + 2000 * 2000));
     }
 
@@ -300,8 +309,8 @@ mod tests {
             [1, 2, 1 << 33],
             [1 << 20; 3],
         ] {
-            let tiling = Tiling::new(shape, 16, MIN_MEMORY);
-            let Step {
+            let tiling = DeviceTiling::new(shape, 16, MIN_MEMORY);
+            let TileStep {
                 rows, depth, cols, ..
             } = tiling.step(tiling.steps() - 1);
             assert!(tiling.device_bytes() <= MIN_MEMORY);

@@ -5,58 +5,17 @@
 
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
-use libloading::Library;
+use crate::backend::device::interface::{DeviceError, DeviceResult};
+use crate::backend::loader;
 use std::error::Error as _;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::{fmt, ptr};
+use std::ptr;
 
 /// A context, stream, event or cuBLAS handle: a pointer that we never follow.
 pub type Opaque = usize;
 pub type DeviceAddress = u64;
-pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Debug)]
-pub enum Error {
-    /// A call's status, by NVIDIA's name for it.
-    Status {
-        call: &'static str,
-        name: &'static str,
-    },
-    Other(String),
-}
-
-impl Error {
-    pub fn is_not_ready(&self) -> bool {
-        matches!(
-            self,
-            Self::Status {
-                name: "CUDA_ERROR_NOT_READY",
-                ..
-            }
-        )
-    }
-
-    pub fn is_full_card(&self) -> bool {
-        matches!(
-            self,
-            Self::Status {
-                call: "cuMemAlloc_v2",
-                name: "CUDA_ERROR_OUT_OF_MEMORY"
-            }
-        )
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Status { call, name } => write!(f, "{call} gave {name}"),
-            Self::Other(text) => f.write_str(text),
-        }
-    }
-}
-
-impl From<libloading::Error> for Error {
+impl From<libloading::Error> for DeviceError {
     fn from(error: libloading::Error) -> Self {
         // The source holds the loader's own message, which names the file or symbol.
         Self::Other(error.source().unwrap_or(&error).to_string())
@@ -74,10 +33,11 @@ macro_rules! functions {
 
         impl $table {
             /// The library is never closed: its threads and exit handlers outlive any owner.
-            pub fn open(file: &str) -> Result<&'static Self> {
+            pub fn open(file: &str) -> DeviceResult<&'static Self> {
                 // SAFETY: NVIDIA's library of this name has these functions, with these types.
                 unsafe {
-                    let library = std::mem::ManuallyDrop::new(Library::new(file)?);
+                    let library = loader::open(file.as_ref()).map_err(DeviceError::Other)?;
+                    let library = std::mem::ManuallyDrop::new(library);
                     Ok(Box::leak(Box::new(Self {
                         $namer: *library.get(stringify!($namer))?,
                         $($name: *library.get(stringify!($name))?,)*
@@ -88,7 +48,7 @@ macro_rules! functions {
             $(
                 /// # Safety
                 /// As NVIDIA documents for this function.
-                pub unsafe fn $name(&self, $($argument: $type),*) -> Result<()> {
+                pub unsafe fn $name(&self, $($argument: $type),*) -> DeviceResult<()> {
                     // SAFETY: the caller's promise.
                     match unsafe { (self.$name)($($argument),*) } {
                         0 => Ok(()),
@@ -100,16 +60,16 @@ macro_rules! functions {
     };
 }
 
-fn error(call: &'static str, status: c_int, name: *const c_char) -> Error {
+fn error(call: &'static str, status: c_int, name: *const c_char) -> DeviceError {
     // SAFETY: the name is null, or a constant in a library that stays loaded.
     match (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_str()) {
-        Some(Ok(name)) => Error::Status { call, name },
-        _ => Error::Other(format!("{call} gave status {status}")),
+        Some(Ok(status)) => DeviceError::Call { call, status },
+        _ => DeviceError::Other(format!("{call} gave status {status}")),
     }
 }
 
 functions! {
-    Driver, cuGetErrorName: unsafe extern "C" fn(c_int, *mut *const c_char) -> c_int;
+    CudaDriver, cuGetErrorName: unsafe extern "C" fn(c_int, *mut *const c_char) -> c_int;
     fn cuInit(flags: c_uint);
     fn cuDriverGetVersion(version: *mut c_int);
     fn cuDeviceGet(device: *mut c_int, ordinal: c_int);
@@ -138,7 +98,7 @@ functions! {
     fn cuEventQuery(event: Opaque);
 }
 
-impl Driver {
+impl CudaDriver {
     fn status_name(&self, status: c_int) -> *const c_char {
         let mut name = ptr::null();
         // SAFETY: sets `name`, to null if the status is unknown.
@@ -171,7 +131,7 @@ impl Cublas {
 }
 
 /// The value that a call writes through a pointer.
-pub fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
+pub fn output<T: Default>(call: impl FnOnce(*mut T) -> DeviceResult<()>) -> DeviceResult<T> {
     let mut value = T::default();
     call(&mut value).map(|()| value)
 }

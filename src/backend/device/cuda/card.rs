@@ -1,7 +1,8 @@
 //! Finding the card and a cuBLAS that suits it. Nothing here creates a context.
 
-use super::api::{Cublas, Driver, Error, Result, output};
-use super::cost::Speed;
+use super::api::{Cublas, CudaDriver, output};
+use crate::backend::device::cost::Speed;
+use crate::backend::device::interface::{DeviceError, DeviceResult};
 use std::ffi::{CStr, c_int};
 use std::fmt;
 
@@ -12,9 +13,8 @@ const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
 const SINGLE_TO_DOUBLE_RATIO: c_int = 87;
 
-/// The first card that `CUDA_VISIBLE_DEVICES` leaves visible.
 pub struct Card {
-    pub driver: &'static Driver,
+    pub driver: &'static CudaDriver,
     pub cublas: &'static Cublas,
     pub device: c_int,
     pub memory: usize,
@@ -25,7 +25,7 @@ pub struct Card {
 }
 
 impl Card {
-    pub fn find() -> Result<Self> {
+    pub fn find() -> DeviceResult<Self> {
         let driver = open_driver()?;
         // SAFETY: these calls only write to the outputs that they are given, within their sizes.
         unsafe {
@@ -39,6 +39,10 @@ impl Card {
             let capability = (attribute(CAPABILITY_MAJOR)?, attribute(CAPABILITY_MINOR)?);
             let cublas = open_cublas(driver_version, capability)?;
             let property = |which| output(|value| cublas.cublasGetProperty(which, value));
+            // Each lane of a multiprocessor does one single-precision multiply-add a cycle.
+            let lanes = if capability > (8, 0) { 128 } else { 64 };
+            let peak =
+                2 * lanes * attribute(MULTIPROCESSORS)? * attribute(CLOCK_KILOHERTZ)? / 1_000_000;
             let mut name = [0u8; 128];
             driver.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, device)?;
             Ok(Self {
@@ -46,12 +50,7 @@ impl Card {
                 cublas,
                 device,
                 memory: output(|bytes| driver.cuDeviceTotalMem_v2(bytes, device))?,
-                speed: Speed::of_card(
-                    attribute(MULTIPROCESSORS)?,
-                    attribute(CLOCK_KILOHERTZ)?,
-                    capability,
-                    attribute(SINGLE_TO_DOUBLE_RATIO)?,
-                ),
+                speed: Speed::of_device(peak, attribute(SINGLE_TO_DOUBLE_RATIO)?),
                 name: CStr::from_bytes_until_nul(&name)
                     .unwrap_or(c"")
                     .to_string_lossy()
@@ -63,13 +62,14 @@ impl Card {
     }
 }
 
-pub fn open_driver() -> Result<&'static Driver> {
-    Driver::open("libcuda.so.1")
-        .map_err(|cause| Error::Other(format!("no NVIDIA driver for CUDA 12 or later ({cause})")))
+pub fn open_driver() -> DeviceResult<&'static CudaDriver> {
+    CudaDriver::open("libcuda.so.1").map_err(|cause| {
+        DeviceError::Other(format!("no NVIDIA driver for CUDA 12 or later ({cause})"))
+    })
 }
 
 /// cuBLAS 13 needs a driver of its own generation, and has no code for cards before Turing.
-fn open_cublas(driver_version: c_int, capability: (u64, u64)) -> Result<&'static Cublas> {
+fn open_cublas(driver_version: c_int, capability: (u64, u64)) -> DeviceResult<&'static Cublas> {
     if driver_version >= 13_000 && capability >= (7, 5) {
         Cublas::open("libcublas.so.13").or_else(|newer| {
             Cublas::open("libcublas.so.12").map_err(|older| format!("{newer}; {older}"))
@@ -77,7 +77,7 @@ fn open_cublas(driver_version: c_int, capability: (u64, u64)) -> Result<&'static
     } else {
         Cublas::open("libcublas.so.12").map_err(|cause| cause.to_string())
     }
-    .map_err(|cause| Error::Other(format!("no cuBLAS for this card and driver ({cause})")))
+    .map_err(|cause| DeviceError::Other(format!("no cuBLAS for this card and driver ({cause})")))
 }
 
 impl fmt::Display for Card {

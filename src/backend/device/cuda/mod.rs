@@ -1,0 +1,64 @@
+//! NVIDIA cards, through the CUDA driver and cuBLAS, which are opened at run time.
+//!
+//! [`api`] binds the functions, [`card`] finds the card, [`owned`] and [`gemm`] wrap its resources,
+//! and [`session`] keeps those from one product to the next.
+
+mod api;
+mod card;
+mod gemm;
+mod owned;
+mod session;
+
+use super::cost::Speed;
+use super::interface::{Device, DeviceResult, DeviceWorkspace, WorkspaceNeeds};
+use crate::host::pool::without_signals;
+use card::Card;
+use session::Session;
+use std::fmt;
+
+/// Fails if there is no driver. Unlike [`find`], it is quick and starts nothing.
+pub fn check_driver() -> DeviceResult<()> {
+    card::open_driver().map(drop)
+}
+
+/// The first card that `CUDA_VISIBLE_DEVICES` leaves visible.
+pub fn find() -> DeviceResult<Box<dyn Device>> {
+    Ok(Box::new(CudaDevice {
+        card: without_signals(Card::find)?,
+        session: None,
+    }))
+}
+
+struct CudaDevice {
+    card: Card,
+    session: Option<Session>,
+}
+
+impl Device for CudaDevice {
+    fn memory(&self) -> usize {
+        self.card.memory
+    }
+
+    fn speed(&self) -> Speed {
+        self.card.speed
+    }
+
+    fn with_workspace(
+        &mut self,
+        needs: &WorkspaceNeeds,
+        work: &mut dyn FnMut(&mut dyn DeviceWorkspace),
+    ) -> DeviceResult<()> {
+        let session = match self.session.take().filter(|session| !session.was_reset()) {
+            Some(session) => session,
+            None => without_signals(|| Session::start(&self.card))?,
+        };
+        let session = self.session.insert(session);
+        session.with_workspace(&self.card, needs, work)
+    }
+}
+
+impl fmt::Display for CudaDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.card.fmt(f)
+    }
+}
