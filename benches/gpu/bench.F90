@@ -2,8 +2,9 @@
 !
 ! usage: bench CONTENDER... -- TYPE N... [TYPE N...]...
 ! Contenders are matmul, copy, xt and device (after copy); matmul/reused and copy/reused write to
-! memory that is already resident. Types are S, D, C and Z. Each line of output holds the type, n,
-! the contender, and in milliseconds its first time and the median of the others.
+! memory that is already resident, and update is c = c + matmul(a, b). Types are S, D, C and Z.
+! Each line of output holds the type, n, the contender, and in milliseconds its first time and the
+! median of the others.
 module contest
   use, intrinsic :: iso_c_binding
   implicit none

@@ -25,16 +25,19 @@ function judge(is_met, target) {
 
 END {
     print "\nMilliseconds, warm, with FMATMUL_BACKEND=cublas\n"
-    print "| type | n | fmatmul | copy, cuBLAS, copy | ratio | ratio, result resident | cuBLASXt | arithmetic alone | CPU route (GFLOP/s) |"
-    print "|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+    print "| type | n | fmatmul | as an update | copy, cuBLAS, copy | ratio | ratio, result resident | cuBLASXt | arithmetic alone | CPU route (GFLOP/s) |"
+    print "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     for (i = 1; i <= cells["forced"]; i++) {
         enter("forced", i)
         ours = ms["forced", cell, "matmul"]
+        update = ms["forced", cell, "update"]
         usual = ms["forced", cell, "copy"]
         cpu = ms["cpu", cell, "matmul"]
-        printf "| %s | %d | %s | %s | %.1f | %.1f | %s | %s | %s (%.0f) |\n", type, n, time(ours), time(usual),
+        printf "| %s | %d | %s | %s | %s | %.1f | %.1f | %s | %s | %s (%.0f) |\n", type, n, time(ours), time(update), time(usual),
             usual / ours, ms["forced", cell, "copy/reused"] / ms["forced", cell, "matmul/reused"],
             time(ms["forced", cell, "xt"]), time(ms["forced", cell, "device"]), time(cpu), gflops(cpu)
+        if (type == "real(8)" && n == 8192)
+            judge(update <= 100, sprintf("c = c + matmul(a, b) in real(8) at 8192 takes %s ms; the limit is 100", time(update)))
         goal = n == 4096 ? 4 : 5
         if (type == "real(8)" && n >= 4096)
             judge(usual / ours >= goal, sprintf("real(8) at %d is %.1f times as fast as the usual offload; the target is %d", n, usual / ours, goal))

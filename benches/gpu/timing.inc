@@ -10,6 +10,7 @@ contains
     ELEMENT(WP), allocatable, target :: a(:,:), b(:,:), c(:,:)
     real(8) :: times(most_rounds, size(contenders)), started
     integer :: rounds(size(contenders)), who
+    logical :: adds
 
     allocate(a(n,n), b(n,n))
     call fill(a, 1); call fill(b, 2)
@@ -18,12 +19,13 @@ contains
       do who = 1, size(contenders)
         if (.not. wants_more(times(:rounds(who), who))) cycle
         if (allocated(c)) deallocate(c)
-        if (index(contenders(who), '/reused') > 0) allocate(c(n,n), source=a)
+        adds = contenders(who) == 'update'
+        if (adds .or. index(contenders(who), '/reused') > 0) allocate(c(n,n), source=a)
         started = seconds()
         call multiply(contenders(who), c, a, b)
         rounds(who) = rounds(who) + 1
         times(rounds(who), who) = seconds() - started
-        if (allocated(c) .and. rounds(who) <= 2) call check(c, a, b)
+        if (allocated(c) .and. rounds(who) <= 2) call check(c, a, b, adds)
       end do
     end do
     do who = 1, size(contenders)
@@ -37,6 +39,8 @@ contains
     ELEMENT(WP), contiguous, intent(in) :: a(:,:), b(:,:)
     if (index(contender, 'matmul') == 1) then
       c = matmul(a, b)
+    else if (contender == 'update') then
+      c = c + matmul(a, b)
     else if (contender == 'device') then
       call on_device_only(LETTER, size(a,1))
     else
@@ -65,13 +69,15 @@ contains
     end do
   end subroutine
 
-  subroutine check(c, a, b)
+  ! With `adds`, the result began as a copy of `a`.
+  subroutine check(c, a, b, adds)
     ELEMENT(WP), intent(in) :: c(:,:), a(:,:), b(:,:)
+    logical, intent(in) :: adds
     integer :: i, j, n
     n = size(c,1)
     do j = n, 1, -max(1, n / 37)
       i = 1 + mod(j * 7919, n)
-      if (abs(c(i,j) - sum(a(i,:) * b(:,j))) <= n * epsilon(real(1, WP))) cycle
+      if (abs(c(i,j) - merge(1, 0, adds) * a(i,j) - sum(a(i,:) * b(:,j))) <= n * epsilon(real(1, WP))) cycle
       error stop 'a contender gave a wrong product'
     end do
   end subroutine

@@ -1,6 +1,8 @@
 //! Whatever goes wrong, there is one warning that names it, and the CPU gives the right result.
 
 use crate::rig::{EVERYTHING, Installed, Observed, folder, forced, on_machine};
+use crate::support::Run;
+use std::iter::successors;
 
 /// Two products of several tiles each.
 const TWO_PRODUCTS: &str = "host repeat 1500 8 2000 2";
@@ -46,13 +48,48 @@ fn needed_calls() -> impl Iterator<Item = &'static str> {
     })
 }
 
-fn failing(call: &str, nth: u32, lasting: &str) -> Observed {
+/// A run whose `nth` call of this name fails, if it makes that many, and the warning to expect.
+fn with_failure(run: Run, call: &str, nth: u32, lasting: &str) -> (Observed, String) {
     let (status, name) = match call.starts_with("cublas") {
         true => (13, "CUBLAS_STATUS_EXECUTION_FAILED"),
         false => (719, "CUDA_ERROR_LAUNCH_FAILED"),
     };
-    let run = forced(TWO_PRODUCTS).env("MOCK_FAIL", format!("{call}:{nth}:{status}{lasting}"));
-    Observed::of(run).warned_once(&format!("{call} gave {name}"))
+    let run = run.env("MOCK_FAIL", format!("{call}:{nth}:{status}{lasting}"));
+    (Observed::of(run), format!("{call} gave {name}"))
+}
+
+fn failing(call: &str, nth: u32, lasting: &str) -> Observed {
+    let (seen, warning) = with_failure(forced(TWO_PRODUCTS), call, nth, lasting);
+    seen.warned_once(&warning)
+}
+
+#[test]
+fn an_update_adds_once_whichever_call_fails() {
+    const RESULT_BYTES: u64 = 8 * 450 * 330;
+    let update = || forced("host update 450 8 330").env("FMATMUL_GPU_MEMORY", "1M");
+    let mut cut_in_mid_result = 0;
+    for (call, lasting) in needed_calls().flat_map(|call| [(call, ""), (call, "+")]) {
+        // There are thousands of polls, and how many depends on timing.
+        let next = |&nth: &u32| Some(nth + 1 + if call == "cuEventQuery" { nth / 3 } else { 0 });
+        for nth in successors(Some(1), next) {
+            let (seen, warning) = with_failure(update(), call, nth, lasting);
+            if nth > 1 && seen.outcome.stderr.is_empty() {
+                seen.all_on_gpu();
+                break;
+            }
+            let seen = seen.warned_once(&warning);
+            assert_eq!(seen.split(), (0, 1), "{call} {nth}{lasting}");
+            cut_in_mid_result += u32::from((1..RESULT_BYTES).contains(&seen.mock("downloaded")));
+        }
+    }
+    assert!(cut_in_mid_result > 20, "{cut_in_mid_result}");
+}
+
+#[test]
+fn a_static_program_warns_and_uses_the_cpu() {
+    let run = on_machine(EVERYTHING, "static-check precision 50");
+    let seen = Observed::of(run.env("FMATMUL_BACKEND", "cublas")).warned_once("a static program");
+    assert_eq!((seen.split().0, seen.opened_driver()), (0, false));
 }
 
 #[test]

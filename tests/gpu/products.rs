@@ -22,6 +22,32 @@ fn every_type_and_layout_is_right() {
 }
 
 #[test]
+fn factors_addends_and_conjugates_are_right() {
+    let small = "updates 1 1 1 updates 1 70 13 updates 65 3 1 statements 33 5 17";
+    let tiled = "updates 300 9 410 updates 33 900 70 statements 300 9 410 update_flags 201";
+    for (cases, memory) in [(small, "1G"), (tiled, "1M")] {
+        let run = forced(&format!("check {cases}")).env("FMATMUL_GPU_MEMORY", memory);
+        Observed::of(run).silent().all_on_gpu();
+    }
+}
+
+#[test]
+fn the_result_and_the_addend_stay_off_the_card() {
+    let seen = Observed::of(forced("host update 2000 16 3000")).all_on_gpu();
+    assert_eq!(seen.mock("uploaded"), 8 * 16 * (2000 + 3000));
+}
+
+#[test]
+fn the_cpu_finishes_an_update_from_its_first_infinite_column() {
+    for memory in ["1G", "1M"] {
+        let run = forced("check late_infinity 260").env("FMATMUL_GPU_MEMORY", memory);
+        let seen = Observed::of(run).silent();
+        assert_eq!(seen.split(), (0, 4));
+        assert!(seen.mock("downloaded") > 0);
+    }
+}
+
+#[test]
 fn the_cases_of_every_back_end_pass() {
     let cases: Vec<_> = folder().join("cases").read_dir().unwrap().collect();
     assert!(cases.len() >= 4 * 15);

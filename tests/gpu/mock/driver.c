@@ -32,7 +32,7 @@ typedef struct { void *to; const void *from; size_t bytes; } Copy;
 static Stream streams[64];
 static int stream_count, resources, references, is_active, has_exited, owner;
 static uint64_t context_id;
-static size_t uploaded;
+static size_t uploaded, downloaded;
 static Memory device, pinned;
 static char primary;
 static __thread void *contexts[8];
@@ -80,6 +80,7 @@ __attribute__((destructor)) static void report(void) {
   FILE *file = getenv("MOCK_REPORT") ? fopen(getenv("MOCK_REPORT"), "w") : NULL;
   if (!file) return;
   fprintf(file, "{\"device\": %zu, \"pinned\": %zu, \"uploaded\": %zu, ", device.peak, pinned.peak, uploaded);
+  fprintf(file, "\"downloaded\": %zu, ", downloaded);
   fprintf(file, "\"resources\": %d, \"references\": %d, \"initialised\": %d}\n", resources, references, owner != 0);
   fclose(file);
 }
@@ -253,6 +254,7 @@ int cuMemcpyHtoDAsync_v2(uint64_t to, const char *from, size_t bytes, Stream *st
 
 int cuMemcpyDtoHAsync_v2(char *to, uint64_t from, size_t bytes, Stream *stream) {
   ENTER(1);
+  downloaded += bytes;
   return enqueue_copy(stream, to, (Copy){to, mock_device_range(from, bytes), bytes});
 }
 

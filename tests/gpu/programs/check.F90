@@ -1,7 +1,10 @@
 ! Correctness cases for the GPU route, in all four types. Its arguments are a list of cases:
-!   layouts M K N | precision N | exceptions N | modes N
+!   layouts M K N | statements M K N | precision N | exceptions N | modes N
+! and, when flang built it:
+!   updates M K N | update_flags N | late_infinity N
 module real4_cases
 #define ELEMENT real
+#define CONJ(x) x
 #define WP 4
 #define OTHER integer(2)
 #define NAME "real(4)"
@@ -10,6 +13,7 @@ end module
 
 module real8_cases
 #define ELEMENT real
+#define CONJ(x) x
 #define WP 8
 #define OTHER real(4)
 #define NAME "real(8)"
@@ -18,6 +22,7 @@ end module
 
 module complex4_cases
 #define ELEMENT complex
+#define CONJ(x) conjg(x)
 #define WP 4
 #define OTHER real(4)
 #define NAME "complex(4)"
@@ -26,6 +31,7 @@ end module
 
 module complex8_cases
 #define ELEMENT complex
+#define CONJ(x) conjg(x)
 #define WP 8
 #define OTHER complex(4)
 #define NAME "complex(8)"
@@ -34,6 +40,10 @@ end module
 
 program check
   use reference, only: expect, fingerprint
+  use real4_cases, only: run_real4 => run
+  use real8_cases, only: run_real8 => run
+  use complex4_cases, only: run_complex4 => run
+  use complex8_cases, only: run_complex8 => run
   implicit none
   character(20) :: name
   integer :: next = 0, m, k, n
@@ -41,25 +51,14 @@ program check
   do while (next < command_argument_count())
     name = argument()
     n = number()
-    if (name == 'layouts') then
-      m = n; k = number(); n = number()
+    m = n; k = n
+    if (name == 'layouts' .or. name == 'statements' .or. name == 'updates') then
+      k = number(); n = number()
     end if
-    block
-      use real4_cases
-      call run(layouts, precision, exceptions, modes)
-    end block
-    block
-      use real8_cases
-      call run(layouts, precision, exceptions, modes)
-    end block
-    block
-      use complex4_cases
-      call run(layouts, precision, exceptions, modes)
-    end block
-    block
-      use complex8_cases
-      call run(layouts, precision, exceptions, modes)
-    end block
+    call run_real4(name, m, k, n)
+    call run_real8(name, m, k, n)
+    call run_complex4(name, m, k, n)
+    call run_complex8(name, m, k, n)
   end do
   call expect(next > 0, 'no case was named')
   print '(a, z16.16)', 'PASS ', fingerprint
@@ -74,15 +73,4 @@ contains
     text = argument()
     read (text, *) number
   end function
-
-  subroutine run(layouts, precision, exceptions, modes)
-    external :: layouts, precision, exceptions, modes
-    select case (name)
-    case ('layouts'); call layouts(m, k, n)
-    case ('precision'); call precision(n)
-    case ('exceptions'); call exceptions(n)
-    case ('modes'); call modes(n)
-    case default; call expect(.false., 'unknown case ' // name)
-    end select
-  end subroutine
 end program

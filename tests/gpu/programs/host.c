@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool product_is_right(int m, int k, int n);
+bool product_is_right(int m, int k, int n, bool adds);
 
 static int m, k, n, count = 1;
 static atomic_int products;
@@ -25,12 +25,16 @@ static atomic_int products;
 #define DRIVER(name, ...) ((int (*)())dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))(__VA_ARGS__)
 
 static void multiply(void) {
-  REQUIRE(product_is_right(m, k, n));
+  REQUIRE(product_is_right(m, k, n, false));
   products++;
 }
 
 static void repeat(void) {
   for (int i = 0; i < count; i++) multiply();
+}
+
+static void update(void) {
+  for (int i = 0; i < count; i++) REQUIRE(product_is_right(m, k, n, true));
 }
 
 static void *repeat_in_thread(void *unused) { return repeat(), unused; }
@@ -123,7 +127,7 @@ static void crowded(void) {
   void *context;
   uint64_t address;
   size_t free_bytes, total;
-  REQUIRE(product_is_right(50, 50, 50));
+  REQUIRE(product_is_right(50, 50, 50, false));
   REQUIRE(!DRIVER(cuDevicePrimaryCtxRetain, &context, 0) && !DRIVER(cuCtxPushCurrent_v2, context));
   REQUIRE(!DRIVER(cuMemGetInfo_v2, &free_bytes, &total));
   REQUIRE(!DRIVER(cuMemAlloc_v2, &address, free_bytes - ((size_t)count << 20)));
@@ -135,7 +139,7 @@ static void crowded(void) {
 int main(int argc, char **argv) {
 #define SCENARIO(name) {#name, name}
   const struct { const char *name; void (*run)(void); } scenarios[] = {
-      SCENARIO(repeat), SCENARIO(flags), SCENARIO(threads), SCENARIO(forks),
+      SCENARIO(repeat), SCENARIO(update), SCENARIO(flags), SCENARIO(threads), SCENARIO(forks),
       SCENARIO(exit_during_product), SCENARIO(exit_handlers), SCENARIO(first_in_exit_handler),
       SCENARIO(own_context), SCENARIO(reset), SCENARIO(crowded)};
   REQUIRE(argc >= 5);
