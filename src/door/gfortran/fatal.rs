@@ -1,6 +1,7 @@
 //! Stopping the program as libgfortran does, in its words and with its exit status.
 
 use super::descriptor::{Descriptor, Dimension};
+use super::threads::require_thread_functions;
 use crate::host::linker::weak_function;
 use crate::host::report;
 use std::ffi::{c_char, c_int};
@@ -21,6 +22,8 @@ const RUNTIME_ERROR_STATUS: c_int = 2;
 
 #[cold]
 pub fn stop(message: fmt::Arguments<'_>) -> ! {
+    // Every entry point can get here, and no product pays for it.
+    require_thread_functions();
     if let Some(report) = runtime_error() {
         let mut buffer = [0; 256];
         let text = report::format_into(&mut buffer, message, 0);

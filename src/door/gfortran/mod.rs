@@ -4,3 +4,4 @@ mod call;
 mod descriptor;
 mod exports;
 mod fatal;
+mod threads;
