@@ -39,6 +39,7 @@ pub mod internals {
     pub use crate::door::flang::{Call, Descriptor, Dimension, Form, Terms};
     pub use crate::element::{Category, Kind};
     pub use crate::host::float_env;
+    pub use crate::host::launcher::rank;
     pub use crate::host::settings::{Backend, BlasChoice, Settings};
     pub use crate::tuning::{Cpu, CpuFamily, Tuning};
     pub use crate::update::{Scale, Update};

@@ -5,12 +5,14 @@
 mod blas;
 mod device;
 pub mod info;
-pub mod profile;
+mod owner;
+mod profile;
 pub mod route;
 mod run;
 mod separate;
 mod shortcut;
 mod site;
+mod verbose;
 mod watch;
 
 pub use run::{Request, execute_with};
@@ -22,9 +24,8 @@ use crate::host::settings::Settings;
 /// Runs a request under the process's settings.
 pub fn execute(request: &Request) {
     let settings = Settings::of_process();
-    if watch::is_on(settings) {
-        return watch::execute(request, settings);
+    if !watch::is_on(settings) {
+        Shortcuts::open(settings);
     }
-    Shortcuts::open(settings);
-    execute_with(request, settings);
+    owner::execute(request, settings);
 }

@@ -34,12 +34,24 @@ impl Site<'_> {
         }
     }
 
-    pub(super) fn file(&self) -> &[u8] {
-        match self.file {
+    #[inline]
+    pub(super) fn origin(&self) -> Origin<'_> {
+        let file = match self.file {
             File::Rust(name) => name.as_bytes(),
             // SAFETY: as `File::C` promises.
             File::C(Some(first)) => unsafe { CStr::from_ptr(first) }.to_bytes(),
-            File::C(None) | File::Unnamed { .. } => b"(unknown)",
+            File::C(None) => b"(unknown)",
+            File::Unnamed { return_address } => return Origin::Code { return_address },
+        };
+        Origin::Source {
+            file,
+            line: self.line,
         }
     }
+}
+
+/// A [`Site`] as the profile needs it.
+pub(super) enum Origin<'a> {
+    Source { file: &'a [u8], line: i64 },
+    Code { return_address: usize },
 }

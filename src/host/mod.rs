@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod caches;
+pub mod code;
 pub mod cpus;
 pub mod environment;
 pub mod exclusive;

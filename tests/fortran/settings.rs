@@ -67,6 +67,26 @@ fn nothing_is_printed_unasked() {
 }
 
 #[test]
+fn switches_take_words_in_any_case() {
+    let program = program();
+    let on = ["true", "Yes", "ON", "y", "T", ".TRUE.", " 1 "].map(|word| (word, true));
+    let off = ["FALSE", "no", "Off", "N", "f", ".false.", "0 "].map(|word| (word, false));
+    for (word, is_on) in on.into_iter().chain(off) {
+        for (name, sign) in [
+            ("FMATMUL_PROFILE", "GFLOP/s"),
+            ("FMATMUL_VERBOSE", "version"),
+        ] {
+            let outcome = program.run().env(name, word).succeeds();
+            assert!(outcome.warnings().is_empty(), "{outcome}");
+            assert_eq!(outcome.stderr.contains(sign), is_on, "{outcome}");
+            assert_eq!(outcome.stderr.is_empty(), !is_on, "{outcome}");
+        }
+    }
+    let files = program.dir().read_dir().unwrap().count();
+    assert_eq!(files, 1, "a word was taken for a path");
+}
+
+#[test]
 fn verbose_names_the_version_instruction_set_and_blas() {
     let blas = Blas::BlisPthread.setting();
     let settings = [
@@ -93,6 +113,26 @@ fn verbose_names_the_version_instruction_set_and_blas() {
         ["avx", "sse2", "neon"].into_iter().any(names_set),
         "{outcome}"
     );
+}
+
+#[test]
+fn verbose_output_and_the_profile_give_the_reason_for_a_route() {
+    let program = program();
+    for (backend, reason) in [("loops", "FMATMUL_BACKEND"), ("native", "packing")] {
+        let settings = [("FMATMUL_VERBOSE", "1"), ("FMATMUL_BACKEND", backend)];
+        let (outcome, profile) = program.run().envs(&settings).profiled();
+        let site = &profile.sites[0];
+        assert!(site.reason.contains(reason), "{site:?}");
+        let lines = outcome
+            .stderr
+            .lines()
+            .filter(|line| line.ends_with(&site.reason));
+        let route = format!("route {}:", site.route);
+        assert!(
+            matches!(lines.collect::<Vec<_>>()[..], [line] if line.contains(&route)),
+            "{outcome}"
+        );
+    }
 }
 
 #[test]

@@ -3,8 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod call_sites;
 mod callers;
 mod cases;
+mod plugins;
 mod profile;
 mod resources;
 mod threads;

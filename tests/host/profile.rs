@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::support::{Profile, Program, Run, c_program};
+use crate::support::{Profile, Program, Run, c_compiler, c_program, installed, repository};
 
 /// The line of the one large product of `many_sites.c`.
 const LARGE: u64 = 1_000_000_000;
@@ -35,6 +35,8 @@ fn assert_table(text: &str) {
     ];
     assert!(has(rows[0], &large), "{text}");
     assert!(has(rows[1], &[" 2 ", "9x10x11", "native/small"]), "{text}");
+    let last = text.lines().last().unwrap();
+    assert!(has(last, &[" 5 ", "total:", "% of the run"]), "{text}");
 }
 
 #[test]
@@ -133,4 +135,90 @@ fn the_number_of_sites_is_bounded_and_no_call_is_lost() {
     let (_, profile) = sites(&c_program("many_sites.c"), "a.f90", count).profiled();
     assert!(profile.sites.len() < 20_000);
     assert_eq!(profile.calls(), 2 * count + 1);
+}
+
+#[test]
+fn ranks_under_mpirun_keep_their_profiles() {
+    let program = c_program("many_sites.c");
+    let mpirun = |profile| {
+        let options = "--allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -np 3";
+        let run = Run::new("mpirun")
+            .dir(program.dir())
+            .args(options.split(' '));
+        let run = run.arg(program.path()).args(["a.f90", "1"]);
+        run.env("FMATMUL_PROFILE", profile).succeeds()
+    };
+    for (pattern, names) in [
+        ("p.json", ["p.json", "p.rank1.json", "p.rank2.json"]),
+        ("%r.json", ["0.json", "1.json", "2.json"]),
+    ] {
+        mpirun(pattern);
+        for (rank, name) in (0..).zip(names) {
+            let profile = Profile::read(&program.dir().join(name));
+            assert_eq!((profile.rank, profile.calls()), (Some(rank), 3));
+        }
+    }
+    let tables = mpirun("1");
+    assert!(tables.stderr.contains("MPI rank 2"), "{tables}");
+}
+
+/// These launchers are not installed, so the test sets what they would set.
+#[test]
+fn other_launchers_give_the_rank_too() {
+    let program = c_program("many_sites.c");
+    assert_eq!(sites(&program, "a.f90", 1).profiled().1.rank, None);
+    let names = [
+        "PMI_RANK",
+        "PMIX_RANK",
+        "PALS_RANKID",
+        "FLUX_TASK_RANK",
+        "SLURM_PROCID",
+    ];
+    for (rank, name) in (1..).zip(names) {
+        // A batch script has this one, and the ranks of its launcher inherit it.
+        let run = sites(&program, "a.f90", 1).env("SLURM_PROCID", "0");
+        let run = run.env(name, rank.to_string());
+        run.env("FMATMUL_PROFILE", "p").succeeds();
+        let profile = Profile::read(&program.dir().join(format!("p.rank{rank}")));
+        assert_eq!(profile.rank, Some(rank));
+    }
+}
+
+#[test]
+fn tiny_products_are_all_counted_on_any_number_of_threads() {
+    let source = repository("fortran-tests/host/tiny_products.c");
+    let program = Program::linked_by(c_compiler().arg(source).arg(installed("lib/libfmatmul.a")));
+    for (threads, calls) in [(1, 2), (1, 66), (1, 200_002), (2, 200_002), (40, 20_002)] {
+        let run = program
+            .run()
+            .args([threads, calls].map(|count: u64| count.to_string()));
+        let Profile { sites, total, .. } = run.passes();
+        assert_eq!(sites.len(), 2);
+        for site in &sites {
+            assert_eq!(
+                (site.calls, &*site.route),
+                (threads * calls, "native/small")
+            );
+            assert!(!site.reason.is_empty());
+            let work = if site.line == 1 {
+                64.0
+            } else {
+                (8.0 + 512.0) / 2.0
+            };
+            let operations = 2.0 * work * site.calls as f64;
+            let found = 1e9 * site.gflops * site.seconds;
+            assert!((found / operations - 1.0).abs() < 0.1, "{site:?}");
+        }
+        assert_eq!((total.calls, total.threads), (2 * threads * calls, threads));
+        assert!((total.seconds / (sites[0].seconds + sites[1].seconds) - 1.0).abs() < 1e-6);
+        assert!(total.run_seconds >= 0.1, "{total:?}");
+        let summed = (total.seconds / total.run_seconds).min(1.0);
+        match threads {
+            1 => assert!((total.share / summed - 1.0).abs() < 1e-6, "{total:?}"),
+            _ => assert!(
+                total.share > 0.0 && total.share <= summed * 1.05,
+                "{total:?}"
+            ),
+        }
+    }
 }

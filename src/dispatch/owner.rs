@@ -1,0 +1,141 @@
+//! One pool, profile, BLAS lock and GPU session for each process, however many copies of fmatmul it has.
+//!
+//! Every executable or library that was linked with the archive holds a copy, with variables of its
+//! own. So the copy that was loaded first is the owner, and the others hand their products to it.
+//! They find it by an ELF note, since symbols may be private or stripped, and keep it loaded.
+
+use super::route::{Route, first_choice};
+use super::run::{Request, execute_with};
+use super::watch;
+use crate::host::loaded::{self, LoadedFile};
+use crate::host::openmp::OpenMp;
+use crate::host::settings::Settings;
+use std::ffi::CString;
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+
+/// Only copies of one build agree on the layout of a [`Request`]. The build script computes this.
+const BUILD: u64 = match u64::from_str_radix(env!("FMATMUL_BUILD_ID"), 16) {
+    Ok(id) => id,
+    Err(_) => panic!("not a hexadecimal number"),
+};
+/// The note of this type holds `BUILD`, then the distance from there to `serve`, in 8 bytes each.
+const NOTE_TYPE: u32 = 1;
+
+type Serve = unsafe extern "C" fn(&Request, &OpenMp);
+
+/// The address of the owner's `serve`, or one of the next two. A `Once` could deadlock: its holder
+/// may wait for the loader, while a constructor that has the loader's lock multiplies too.
+static OWNER: AtomicUsize = AtomicUsize::new(UNKNOWN);
+const UNKNOWN: usize = 0;
+const THIS_COPY: usize = 1;
+
+#[inline]
+pub fn execute(request: &Request, settings: &Settings) {
+    let owner = match OWNER.load(Acquire) {
+        UNKNOWN => choose(request, settings),
+        known => known,
+    };
+    if owner == THIS_COPY {
+        return execute_here(request, settings);
+    }
+    // SAFETY: a note of this build gave the address.
+    unsafe { std::mem::transmute::<usize, Serve>(owner)(request, &OpenMp::linked()) }
+}
+
+#[inline]
+fn execute_here(request: &Request, settings: &Settings) {
+    if watch::is_on(settings) {
+        watch::execute(request, settings);
+    } else {
+        execute_with(request, settings);
+    }
+}
+
+extern "C" fn serve(request: &Request, openmp: &OpenMp) {
+    openmp.on_behalf(|| execute_here(request, Settings::of_process()));
+}
+
+#[inline(never)]
+fn choose(request: &Request, settings: &Settings) -> usize {
+    let own = serve_with_note();
+    if loaded::is_in_executable() {
+        OWNER.store(THIS_COPY, Release);
+        return THIS_COPY;
+    }
+    // A library that shares nothing can still be unloaded.
+    let route = first_choice(&request.update, settings).route;
+    if matches!(route, Route::Small | Route::Empty) && !watch::is_on(settings) {
+        return THIS_COPY;
+    }
+    let as_owner = |first: Option<Candidate>| match first {
+        Some(Candidate { serve, .. }) if serve != own => serve,
+        _ => THIS_COPY,
+    };
+    // Its team may be at work for a constructor, whose thread has the lock that `pin` would wait for.
+    if OpenMp::linked().is_team_worker() {
+        return as_owner(loaded::find_loaded(Candidate::in_file));
+    }
+    let owner = as_owner(pin_first_copy());
+    OWNER.store(owner, Release);
+    owner
+}
+
+/// A copy of this build.
+#[derive(PartialEq)]
+struct Candidate {
+    /// Empty for the executable.
+    path: CString,
+    serve: usize,
+}
+
+impl Candidate {
+    fn in_file(file: &LoadedFile) -> Option<Self> {
+        let note = file.note(c"fmatmul", NOTE_TYPE)?;
+        let distance = note.strip_prefix(&BUILD.to_ne_bytes())?;
+        let offset = isize::from_ne_bytes(distance.try_into().ok()?);
+        Some(Self {
+            path: file.kept_path()?,
+            serve: distance
+                .as_ptr()
+                .expose_provenance()
+                .wrapping_add_signed(offset),
+        })
+    }
+}
+
+/// New libraries join the end of the loader's list, so one that is first and pinned stays first.
+fn pin_first_copy() -> Option<Candidate> {
+    let mut first = loaded::find_loaded(Candidate::in_file)?;
+    loop {
+        let stays = first.path.is_empty() || loaded::pin(&first.path).is_some();
+        // Another thread may have closed it before the pin.
+        let now = loaded::find_loaded(Candidate::in_file)?;
+        if now == first {
+            return stays.then_some(now);
+        }
+        first = now;
+    }
+}
+
+/// The address of `serve`. The note is written here so that whatever links this code has it.
+#[inline(never)]
+fn serve_with_note() -> usize {
+    // SAFETY: no instruction, only data in a section of its own.
+    unsafe {
+        std::arch::asm!(
+            ".pushsection .note.fmatmul,\"a\",%note",
+            ".balign 4",
+            ".long 8, 16, {note_type}",
+            ".asciz \"fmatmul\"",
+            ".quad {build}",
+            ".hidden {serve}",
+            ".quad {serve} - .",
+            ".popsection",
+            note_type = const NOTE_TYPE,
+            build = const BUILD,
+            serve = sym serve,
+            options(nomem, nostack, preserves_flags),
+        );
+    }
+    serve as Serve as usize
+}
