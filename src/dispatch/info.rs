@@ -1,7 +1,6 @@
 //! What `fmatmul info` says.
 
-use super::blas;
-use crate::backend::device;
+use super::{blas, device};
 use crate::host::{budget, settings::Settings};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

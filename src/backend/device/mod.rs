@@ -33,11 +33,3 @@ mod tiling;
 
 pub use cost::{START_UP, may_gain};
 pub use gpu::{GpuTurn, probe};
-
-/// The GPU's line in `fmatmul info`.
-pub fn describe(settings: &crate::host::settings::Settings) -> String {
-    if !settings.gpu && settings.backend != crate::host::settings::Backend::Cublas {
-        return "off; FMATMUL_GPU=1 turns it on".into();
-    }
-    probe(cuda::find, settings).unwrap_or_else(|cause| format!("none: {cause}"))
-}
