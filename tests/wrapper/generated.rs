@@ -3,14 +3,12 @@
 //! Set `GENERATOR_SEED` to explore other programs.
 
 use crate::folder::Folder;
-use crate::generator::{MUST_CALL, helper_module, program};
+use crate::generator::{CASES, MUST_CALL, MUST_FUSE, helper_module, program};
 use crate::support::Flang;
-
-const CASES: usize = 80;
 
 fn agrees_with_plain_flang(flang: Flang, options: &str, seed: u64) {
     let offset = std::env::var("GENERATOR_SEED").map_or(0, |text| text.parse::<u64>().unwrap());
-    let source = program(seed + 10 * offset, CASES, flang == Flang::V22);
+    let source = program(seed + 10 * offset, flang == Flang::V19);
     let folder = Folder::with("cases.f90", &source);
     folder.write("helpers.f90", &helper_module());
     folder.plain(flang, "-c helpers.f90").succeeds();
@@ -20,6 +18,7 @@ fn agrees_with_plain_flang(flang: Flang, options: &str, seed: u64) {
     let link = "-fopenmp -L/usr/lib/llvm-22/lib cases.f90 helpers.o";
     let built = folder
         .wrapped(flang, &format!("{options} {link}"))
+        .env("FMATMUL_EXPLAIN", "1")
         .succeeds();
     assert!(built.warnings().is_empty(), "{built}");
     let (outcome, profile) = folder.program().env("OMP_NUM_THREADS", "3").profiled();
@@ -41,6 +40,21 @@ fn agrees_with_plain_flang(flang: Flang, options: &str, seed: u64) {
         assert!(ran, "the library did not compute {line}");
     });
     assert!(checked.count() > CASES / 10);
+
+    let marked = (1..).zip(source.lines());
+    let fused = marked.filter(|(number, line)| {
+        let place = format!("cases.f90:{number}: MATMUL: ");
+        let says = |words: &str| {
+            let mut notes = built.stderr.lines();
+            notes.any(|note| note.contains(&place) && note.contains(words))
+        };
+        assert!(!line.contains("matmul(") || says(""), "no note on {line}");
+        let is_fused = says(", fused: ");
+        let may_be_unfused = !line.contains(MUST_FUSE) || says("flang expands it");
+        assert!(is_fused || may_be_unfused, "{place}{line}");
+        is_fused
+    });
+    assert!(fused.count() > CASES / 5);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use wrapper::arguments::Arguments;
 use wrapper::compiler::{RealCompiler, Search};
 use wrapper::library;
-use wrapper::report::{conclude, fall_back, is_forbidden, warn};
+use wrapper::report::{conclude, fall_back, is_forbidden};
 
 const FLANG: Search = Search {
     variable: "FMATMUL_FLANG",

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 /// What a shell returns for a command that it cannot find.
 const NOT_FOUND: u8 = 127;
 
-pub fn warn(message: impl Display) {
+fn warn(message: impl Display) {
     let _ = writeln!(io::stderr(), "fmatmul: warning: {message}");
 }
 
@@ -21,7 +21,7 @@ pub fn show_error(message: impl Display) {
 ///
 /// Under `FMATMUL_STRICT` it says nothing and gives an error, which the caller must pass up.
 pub fn fall_back(reason: impl Display, instead: impl Display) -> io::Result<()> {
-    if is_strict() {
+    if is_on("FMATMUL_STRICT") {
         let message = format!("{reason}; FMATMUL_STRICT forbids {instead}");
         return Err(io::Error::other(Forbidden(message)));
     }
@@ -45,13 +45,13 @@ pub fn conclude(result: io::Result<ExitCode>) -> ExitCode {
     })
 }
 
-/// A misspelt value counts as yes: whoever set it wanted no fall-back to pass.
-fn is_strict() -> bool {
+/// A misspelt value counts as yes: whoever set the variable wanted its effect.
+pub fn is_on(variable: &str) -> bool {
     let is_off = |value: &str| {
         let mut words = ["", "0", "false", "no", "off"].iter();
         words.any(|word| value.trim().eq_ignore_ascii_case(word))
     };
-    env::var_os("FMATMUL_STRICT").is_some_and(|value| !is_off(&value.to_string_lossy()))
+    env::var_os(variable).is_some_and(|value| !is_off(&value.to_string_lossy()))
 }
 
 #[derive(Debug)]

@@ -22,6 +22,8 @@ pub struct Scope<'r> {
     pub dummies: Vec<[String; 3]>,
     /// Whether to write extents as literals.
     pub prefers_constants: bool,
+    /// WORKSHARE allows only elemental functions.
+    pub may_call: bool,
     pub names: usize,
 }
 
@@ -115,6 +117,14 @@ impl Scope<'_> {
 
     pub fn parent(&mut self, ty: Type) -> String {
         self.array(ty, ", target", "2*max(m,k,n)+1, 2*max(m,k,n)+1")
+    }
+
+    /// A dummy that Fortran's rules keep apart from all other dummies.
+    pub fn distinct(&mut self, ty: Type, shape: &[Extent]) -> String {
+        let extents = self.spell(shape);
+        let actual = self.array(ty, "", &list(&extents, "#"));
+        let bounds = list(&extents, pick(self.random, &["#", ":"]));
+        self.dummy(ty, "", &bounds, actual)
     }
 
     /// A designator of storage that nothing else uses.

@@ -23,7 +23,7 @@ program errors
   case (5)
     point = point + matmul(2 * v, rotation) ! stops: unacceptable operand shapes (7, 3x3)
   case (6)
-    a(:, :) = matmul(c, c) ! stops: the result has shape 2x3, not 2x2
+    a(:, :) = matmul(c, c) ! stops: the result has shape 2x3, but the product has shape 2x2
   case (7)
     c = matmul(tall, wide) ! stops: could not allocate memory for result
   case (8)

@@ -3,9 +3,9 @@
 use super::Scratch;
 use super::job::Job;
 use crate::ir::with_exact_constants;
-use crate::rewrite::{Compiler, forall, rewrite};
+use crate::rewrite::{Compiler, ordered, rewrite, workshare};
 use crate::screen::Screen;
-use crate::warn;
+use crate::wrapper::report::{fall_back, is_on};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
@@ -44,24 +44,24 @@ pub fn compile(job: &Job, version: Option<u32>, scratch: &Scratch) -> io::Result
         };
         let hlfir = scratch.path().join("hlfir");
         let first = run_captured(with_input(&job.emitting_hlfir(&hlfir))?, scratch)?;
-        let exact = |text: &str| with_exact_constants(text).map_err(io::Error::other);
-        let text = exact(&fs::read_to_string(&hlfir)?)?;
-        let lowered = forall::lower_early(&text, || {
-            // Without this step the code is still right, only slower for small products.
-            fs::write(&hlfir, &text).ok()?;
-            let output = run_captured(job.lowering_foralls(&hlfir), scratch).ok()?;
-            exact(str::from_utf8(&output.stdout).ok()?).ok()
-        });
-        let text = lowered.map_err(io::Error::other)?.unwrap_or(text);
-        let Some(rewritten) = rewrite(&text, compiler).map_err(io::Error::other)? else {
-            return Ok(None);
+        let (module, notes) = rewritten(job, compiler, &hlfir, scratch)?;
+        let Some(module) = module else {
+            return Ok((None, notes));
         };
-        let second = run_captured(second_half(job, source, &rewritten, scratch)?, scratch)?;
-        Ok(Some([first, second]))
+        let second = run_captured(second_half(job, source, &module, scratch)?, scratch)?;
+        Ok((Some([first, second]), notes))
     };
 
     match attempt() {
-        Ok(Some(halves)) => {
+        Ok((halves, notes)) => {
+            if is_on("FMATMUL_EXPLAIN") {
+                for note in notes {
+                    let _ = writeln!(io::stderr(), "fmatmul: note: {note}");
+                }
+            }
+            let Some(halves) = halves else {
+                return run_plain(with_input(job)?);
+            };
             for half in &halves {
                 io::stdout().write_all(&half.stdout)?;
                 let _ = io::stderr().write_all(&half.stderr);
@@ -69,19 +69,39 @@ pub fn compile(job: &Job, version: Option<u32>, scratch: &Scratch) -> io::Result
             io::stdout().flush()?;
             Ok(halves[1].status)
         }
-        Ok(None) => run_plain(with_input(job)?),
         Err(reason) => {
             let status = run_plain(with_input(job)?)?;
             // If plain flang fails too, the fault is in the source and flang has said so.
             if status.success() {
                 let source = source.display();
-                warn(format_args!(
-                    "{source} was compiled by plain flang: {reason}"
-                ));
+                fall_back(reason, format_args!("compiling {source} with plain flang"))?;
             }
             Ok(status)
         }
     }
+}
+
+/// The new module, unless flang's own will do, and a note on each product.
+fn rewritten(
+    job: &Job,
+    compiler: Compiler,
+    hlfir: &Path,
+    scratch: &Scratch,
+) -> io::Result<(Option<String>, Vec<String>)> {
+    let original = with_exact_constants(&fs::read_to_string(hlfir)?).map_err(io::Error::other)?;
+    let split = workshare::split(&original).map_err(io::Error::other)?;
+    let lowered = ordered::lower_early(&split, || {
+        // Without this step the code is still right, only slower for small products.
+        fs::write(hlfir, &split).ok()?;
+        let output = run_captured(job.lowering_foralls(hlfir), scratch).ok()?;
+        with_exact_constants(str::from_utf8(&output.stdout).ok()?).ok()
+    });
+    let lowered = lowered.map_err(io::Error::other)?;
+    let text = lowered.as_ref().unwrap_or(&split);
+    let new = rewrite(text, compiler).map_err(io::Error::other)?;
+    let differs = |a: &str, b: &str| !a.lines().eq(b.lines());
+    let is_changed = differs(&original, &split) || differs(text, &new.module);
+    Ok((is_changed.then_some(new.module), new.notes))
 }
 
 /// Holds the diagnostics back, since a fallback to plain flang would repeat them.

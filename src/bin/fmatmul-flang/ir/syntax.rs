@@ -91,15 +91,35 @@ impl<'a> Signature<'a> {
 }
 
 /// The inside of a `loc(...)`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Location<'a>(pub &'a str);
 
 impl<'a> Location<'a> {
     /// The file, still escaped, and the line. For included code, flang lists the included file first.
-    pub fn file_and_line(self) -> Option<(&'a str, u32)> {
+    pub fn place(self) -> (&'a str, u32) {
+        self.file_and_line().unwrap_or(("unknown", 0))
+    }
+
+    fn file_and_line(self) -> Option<(&'a str, u32)> {
         let (file, rest) = take_group(&self.0[self.0.find('"')?..], '"')?;
         Some((file, rest.split(':').nth(1)?.parse().ok()?))
     }
+}
+
+/// A string's bytes. MLIR prints a backslash as two, and other special bytes as a backslash and two hex digits.
+pub fn unescaped(mut text: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while let Some((plain, rest)) = text.split_once('\\') {
+        let byte = rest
+            .get(..2)
+            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        bytes.extend(plain.bytes().chain([byte.unwrap_or(b'\\')]));
+        text = rest
+            .get(1 + usize::from(byte.is_some())..)
+            .unwrap_or_default();
+    }
+    bytes.extend(text.bytes());
+    bytes
 }
 
 #[cfg(test)]

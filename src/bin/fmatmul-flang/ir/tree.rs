@@ -3,6 +3,7 @@
 use super::Result;
 use super::syntax::{self, Signature};
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// An index into a [`Body`]'s operations, which are in textual order.
 pub type OpId = usize;
@@ -14,6 +15,9 @@ pub struct Op<'a> {
     pub operands: Vec<&'a str>,
     /// The index of its first line.
     pub line: usize,
+    pub last_line: usize,
+    /// Those of its first block.
+    pub arguments: Vec<&'a str>,
     pub parent: Option<OpId>,
     /// The index of the line that opens its block.
     pub block: usize,
@@ -38,6 +42,8 @@ impl<'a> Op<'a> {
             result,
             operands: syntax::list(operands),
             line,
+            last_line: line,
+            arguments: Vec::new(),
             parent,
             block,
             head,
@@ -53,6 +59,17 @@ impl<'a> Op<'a> {
         Err(format!("{} has operands without types", self.name))
     }
 
+    /// Everything but the types and the location. Equal for two operations that do the same.
+    pub fn attributes(&self) -> &'a str {
+        syntax::split_outside(self.head, " : ").map_or(self.head, |(attributes, _)| attributes)
+    }
+
+    /// The value of an integer constant.
+    pub fn integer(&self) -> Option<i64> {
+        let value = self.attribute("value")?.split(' ').next()?;
+        value.parse().ok().filter(|_| self.name == "arith.constant")
+    }
+
     pub fn attribute(&self, name: &str) -> Option<&'a str> {
         syntax::attribute(self.head, name).or_else(|| syntax::attribute(self.tail, name))
     }
@@ -65,6 +82,12 @@ fn opens_region(line: &str) -> bool {
 
 fn after_regions(line: &str) -> Option<&str> {
     line.trim_start().strip_prefix("})")
+}
+
+fn block_arguments(label: &str) -> Option<Vec<&str>> {
+    let (declarations, _) = syntax::take_group(&label[label.find('(')?..], '(')?;
+    let declarations = syntax::list(declarations).into_iter();
+    declarations.map(|text| text.split(':').next()).collect()
 }
 
 /// Splits a module into its first line, each operation in it, and the rest.
@@ -113,9 +136,13 @@ impl<'a> Body<'a> {
             let unknown = || format!("unknown syntax in flang's IR: {text:.80}");
             if text == "}, {" || text.starts_with('^') {
                 block = index;
+                let holder = &mut body.ops[parent.ok_or_else(unknown)?];
+                if holder.line + 1 == index {
+                    holder.arguments = block_arguments(text).unwrap_or_default();
+                }
             } else if let Some(tail) = after_regions(text) {
                 let closed = &mut body.ops[parent.ok_or_else(unknown)?];
-                closed.tail = tail;
+                (closed.tail, closed.last_line) = (tail, index);
                 (parent, block) = (closed.parent, closed.block);
             } else {
                 let id = body.add(Op::parse(text, index, parent, block).ok_or_else(unknown)?)?;
@@ -145,6 +172,22 @@ impl<'a> Body<'a> {
     /// `None` for a block's argument.
     pub fn definition(&self, value: &str) -> Option<OpId> {
         self.definitions.get(base_name(value)).copied()
+    }
+
+    /// The operation that defines `value`, if it has this name.
+    pub fn made_by(&self, value: &str, name: &str) -> Option<&Op<'a>> {
+        Some(&self.ops[self.definition(value)?]).filter(|op| op.name == name)
+    }
+
+    /// The operations in the regions of `id`, at any depth.
+    pub fn descendants(&self, id: OpId) -> Range<OpId> {
+        let last_line = self.ops[id].last_line;
+        id + 1..self.ops.partition_point(|op| op.line <= last_line)
+    }
+
+    pub fn children(&self, id: OpId) -> impl Iterator<Item = OpId> {
+        let is_child = move |&inner: &OpId| self.ops[inner].parent == Some(id);
+        self.descendants(id).filter(is_child)
     }
 
     pub fn users(&self, id: OpId) -> &[OpId] {

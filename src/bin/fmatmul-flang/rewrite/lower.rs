@@ -1,103 +1,140 @@
-//! Chooses where one product's result goes, and writes the code that puts it there.
+//! Puts the code for a product, or for a whole statement, together.
 
-use super::allocate::{reallocate, temporary};
-use super::array::{Array, TEMPORARY};
-use super::builder::Builder;
-use super::limits::is_small_constant;
-use super::product::Product;
-use super::site::{Assignment, Site};
-use super::symbols::Symbols;
-use super::{Compiler, Edits};
+use super::emit::{Array, Builder, Placement, Slot, Temporary, Term, Update, compute, reallocate};
+use super::model::{Addend, Scaling};
+use super::read::{Site, Statement};
 use crate::ir::Storage;
 
-/// A temporary of constant shape goes on the stack up to this many elements: 8 KiB of real(8).
-/// Beyond it, `malloc` is lost in the product's own time.
-const MAX_STACK_ELEMENTS: u64 = 1024;
-
-pub fn lower<'a>(
-    site: &Site<'a>,
-    compiler: Compiler,
-    symbols: &mut Symbols<'a>,
-    edits: &mut Edits,
-) {
-    if compiler.expands_matmul() && is_small_constant(site) {
-        return;
-    }
-    let mut code = Builder::new(symbols, site.location);
-    let product = Product::begin(&mut code, site, compiler);
-    let [x, y] = &site.operands;
-    let mut dropped = [&x.transpose_lines[..], &y.transpose_lines].concat();
-    let line = match &site.assignment {
-        Some(assignment) => {
-            assign(&mut code, &product, assignment);
-            dropped.push(site.line);
-            dropped.extend(&assignment.destroy_lines);
-            assignment.line
-        }
-        None => {
-            evaluate(&mut code, &product, site, compiler);
-            site.line
-        }
-    };
-    product.end(&mut code);
-    edits.extend(dropped.into_iter().map(|line| (line, String::new())));
-    edits.insert(line, code.finish());
+/// A product whose operands are in memory.
+struct Product<'s, 'a> {
+    site: &'s Site<'a>,
+    operands: [Array<'a>; 2],
 }
 
-/// Computes straight into the left-hand side.
-fn assign<'a>(code: &mut Builder, product: &Product<'_, 'a>, assignment: &Assignment<'a>) {
-    let fill = |code: &mut Builder, storage: &Array<'a>| {
-        product.compute(code, storage, assignment.may_overlap);
-    };
-    let target = &assignment.target;
-    if target.entity.storage == Storage::Allocatable {
-        reallocate(code, &target.entity, &product.result_extents(), fill);
-    } else {
-        let storage = Array::of(code, target);
-        fill(code, &storage);
+impl<'s, 'a> Product<'s, 'a> {
+    fn begin(code: &mut Builder, site: &'s Site<'a>) -> Self {
+        let operands = site.operands.each_ref().map(|x| Array::of(code, &x.source));
+        Self { site, operands }
+    }
+
+    fn end(&self, code: &mut Builder) {
+        for operand in self.operands.iter().rev() {
+            operand.release(code);
+        }
+    }
+
+    /// The rows of a matrix on the left, and the columns of a matrix on the right.
+    fn result_extents(&self, code: &mut Builder) -> Vec<String> {
+        let [x, y, _] = self.site.geometry().axes();
+        let extents = self.operands.iter().flat_map(|array| array.extents(code));
+        let all = x.into_iter().chain(y).zip(extents);
+        all.filter(|(axis, _)| *axis != 1)
+            .map(|(_, extent)| extent)
+            .collect()
+    }
+
+    /// `result = product`.
+    fn assigned_to(&self, result: &Array<'a>) -> Update<'a> {
+        Update {
+            geometry: self.site.geometry().with_result(&result.ty),
+            element: self.site.element,
+            fastmath: self.site.fastmath,
+            operands: self.operands.clone(),
+            conjugated: self.site.operands.each_ref().map(|x| x.is_conjugated),
+            scaling: Scaling::default(),
+            addend: None,
+            result: result.clone(),
+            may_overlap: false,
+        }
     }
 }
 
-/// Computes into a temporary, which takes over the name of the product's value.
-fn evaluate<'a>(
+/// Computes straight into the left-hand side, one product after another.
+pub fn assign<'a>(code: &mut Builder<'_, 'a>, statement: &Statement<'_, 'a>, placement: Placement) {
+    let sites = statement.products.iter();
+    let products: Vec<_> = sites.map(|(site, _)| Product::begin(code, site)).collect();
+    let fill = |code: &mut Builder<'_, 'a>, result: Array<'a>| {
+        let mut slot = None;
+        let mut addend = statement.addend.as_ref().map(|(addend, scaling)| Term {
+            array: addend_array(code, addend, &result, &mut slot),
+            scaling: scaling.clone(),
+        });
+        let mut may_overlap = statement.may_overlap;
+        for (product, (_, scaling)) in products.iter().zip(&statement.products) {
+            let so_far = Term {
+                array: None,
+                scaling: Scaling::default(),
+            };
+            let update = Update {
+                scaling: scaling.clone(),
+                addend: addend.replace(so_far),
+                may_overlap: std::mem::take(&mut may_overlap),
+                ..product.assigned_to(&result)
+            };
+            compute(code, &update, placement);
+        }
+        if let Some(slot) = slot {
+            slot.end(code);
+        }
+    };
+    match (&statement.addend, &statement.target) {
+        // An allocatable that is added to has the right shape already.
+        (Some((Addend::Target(target), _)), _) => {
+            let result = Array::of(code, target);
+            fill(code, result);
+        }
+        (_, target) if target.entity.storage == Storage::Allocatable => {
+            let extents = products[0].result_extents(code);
+            reallocate(code, &target.entity, &extents, fill);
+        }
+        (_, target) => {
+            let result = Array::of(code, target);
+            fill(code, result);
+        }
+    }
+    for product in products.iter().rev() {
+        product.end(code);
+    }
+}
+
+/// `None` for the result itself. A scalar is put in a `slot`.
+fn addend_array<'a>(
     code: &mut Builder,
-    product: &Product<'_, 'a>,
+    addend: &Addend<'a>,
+    result: &Array<'a>,
+    slot: &mut Option<Slot>,
+) -> Option<Array<'a>> {
+    Some(match addend {
+        Addend::Target(_) => return None,
+        Addend::Array(array) => Array::of(code, array),
+        Addend::Scalar(value) => {
+            let slot = slot.insert(Slot::holding(code, value, result.ty.element));
+            result.filled_from(code, &slot.address, &slot.ty)
+        }
+        Addend::Spread {
+            vector,
+            dimension,
+            copies,
+        } => Array::of(code, vector).spread(code, *dimension, copies),
+    })
+}
+
+/// Computes into a temporary, which takes over the name of the product's value. Unless we `can_release`
+/// it, it is flang's to free.
+pub fn evaluate<'a>(
+    code: &mut Builder<'_, 'a>,
     site: &Site<'a>,
-    compiler: Compiler,
-) {
-    let (name, ty, array) = (&site.result.value, site.result.ty, &site.result.array);
-    let extents = product.result_extents();
-    let shape = code.shape(&extents);
-    let fill = |code: &mut Builder, address: &str, address_type: &str| {
-        let storage = Array::at(code, address, address_type, array, &extents);
-        product.compute(code, &storage, false);
+    can_release: bool,
+    placement: Placement,
+) -> Temporary<'a> {
+    let product = Product::begin(code, site);
+    let (ty, extents) = (&site.result.array, product.result_extents(code));
+    let temporary = match can_release {
+        true => Temporary::new(code, ty, site.element, &extents),
+        false => Temporary::for_flang(code, ty, &extents),
     };
-
-    let fits_stack = array.size().is_some_and(|size| size <= MAX_STACK_ELEMENTS);
-    if fits_stack && compiler.has_eval_in_mem() {
-        let (address, reference) = (code.symbols.fresh_name(), format!("!fir.ref<{array}>"));
-        code.open(format_args!(
-            "{name} = hlfir.eval_in_mem shape {} : ({}) -> {ty} {{\n\
-             ^bb0({address}: {reference} loc(unknown)):",
-            shape.value, shape.ty
-        ));
-        fill(code, &address, &reference);
-        code.effect("}");
-        return;
-    }
-
-    let heap = format!("!fir.heap<{array}>");
-    let variable_type = array.variable_type(&heap);
-    // WORKSHARE computes on one thread and hands the address to the others, so it must not be on a stack.
-    let may_use_stack =
-        array.size().is_none() && compiler.expands_matmul() && !site.is_in_workshare;
-    let [memory, must_free] = temporary(code, array, &extents, may_use_stack);
-    let [variable, address] = code.values(format_args!(
-        "hlfir.declare {memory}({}) {{{TEMPORARY}}} : ({heap}, {}) -> ({variable_type}, {heap})",
-        shape.value, shape.ty
-    ));
-    fill(code, &address, &heap);
-    code.effect(format_args!(
-        "{name} = hlfir.as_expr {variable} move {must_free} : ({variable_type}, i1) -> {ty}"
-    ));
+    compute(code, &product.assigned_to(&temporary.array), placement);
+    temporary.become_value(code, &site.result);
+    product.end(code);
+    temporary
 }

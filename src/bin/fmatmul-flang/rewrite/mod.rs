@@ -1,72 +1,48 @@
-//! Replaces `hlfir.matmul` operations with calls of the library. All other lines pass through untouched.
+//! Replaces `hlfir.matmul` operations, and the statements around them, with calls of the library.
+//! All other lines pass through untouched.
 
-mod alias;
-mod allocate;
-mod arithmetic;
-mod array;
-mod builder;
-pub mod forall;
-mod inline;
-mod limits;
+mod edits;
+mod emit;
+mod explain;
 mod lower;
-mod product;
-mod site;
-mod symbols;
+mod model;
+pub mod ordered;
+mod procedure;
+mod read;
+pub mod workshare;
+
+pub use model::Compiler;
 
 use crate::ir::{self, Body, Result};
-use site::Site;
-use std::collections::HashMap;
-use symbols::Symbols;
+use edits::Edits;
+use emit::Symbols;
+use procedure::Procedure;
 
-/// What the rewrite must know about the flang that will compile its output.
-#[derive(Clone, Copy)]
-pub struct Compiler {
-    pub version: u32,
-    pub optimises: bool,
+pub struct Rewritten {
+    pub module: String,
+    /// What became of each product.
+    pub notes: Vec<String>,
 }
 
-impl Compiler {
-    /// `hlfir.eval_in_mem` came with flang 20.
-    fn has_eval_in_mem(self) -> bool {
-        self.version >= 20
-    }
-
-    /// Otherwise a MATMUL left alone becomes a call that allocates its result.
-    fn expands_matmul(self) -> bool {
-        self.version >= 20 && self.optimises
-    }
-}
-
-/// New text for some lines of a function.
-type Edits = HashMap<usize, String>;
-
-/// Spares us the parsing of most functions.
-fn may_hold_matmul(item: &[&str]) -> bool {
-    item.iter().any(|line| line.contains("\"hlfir.matmul"))
-}
-
-/// `None` if nothing needs to change.
-pub fn rewrite(module: &str, compiler: Compiler) -> Result<Option<String>> {
+pub fn rewrite(module: &str, compiler: Compiler) -> Result<Rewritten> {
     let lines: Vec<_> = module.lines().collect();
     let items = ir::top_level_items(&lines)?;
     let mut symbols = Symbols::new(&items);
-    let mut output = String::with_capacity(module.len());
-    let mut changed = false;
+    let (mut module, mut notes) = (String::with_capacity(module.len()), Vec::new());
     for (position, item) in items.iter().enumerate() {
-        let mut edits = Edits::new();
+        let mut edits = Edits::new(item);
         if position + 1 == items.len() {
-            output += &symbols.definitions();
-        } else if may_hold_matmul(item) {
+            module += &symbols.definitions();
+        } else if read::may_hold_matmul(item) {
             let body = Body::parse(item)?;
-            for site in Site::find_all(&body)? {
-                lower::lower(&site, compiler, &mut symbols, &mut edits);
-            }
+            notes.extend(Procedure::rewrite(
+                &body,
+                compiler,
+                &mut symbols,
+                &mut edits,
+            )?);
         }
-        changed |= !edits.is_empty();
-        for (index, line) in item.iter().enumerate() {
-            output += edits.get(&index).map_or(line, String::as_str);
-            output.push('\n');
-        }
+        edits.write(&mut module);
     }
-    Ok(changed.then_some(output))
+    Ok(Rewritten { module, notes })
 }

@@ -3,7 +3,7 @@
 //! Each limit is a number of multiply-adds, m·k·n. They are the crossovers with flang 22 -O3 on a
 //! Zen 3, for one statement in a procedure of its own, over sizes from 1 to 32.
 
-use super::site::Site;
+use super::geometry::Geometry;
 
 /// A product is unrolled for the cases that all its run-time extents have one of these values.
 const UNROLLED_EXTENTS: [u64; 3] = [3, 2, 1];
@@ -28,23 +28,22 @@ fn work(extents: [u64; 3]) -> u64 {
     extents.into_iter().fold(1, u64::saturating_mul)
 }
 
-pub fn max_inline_work(site: &Site) -> u64 {
-    let [x, y] = [0, 1].map(|side| &site.operands[side].source.entity.array);
-    let Limit(run_time, constant) = if x.element != y.element
-        || x.element.starts_with("!fir.logical")
-    {
-        OTHER_TYPES
-    } else if site.operands[0].is_transposed && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {
-        BLAS_TRANSPOSE_BY_MATRIX
-    } else if site.operands[0].is_transposed {
-        TRANSPOSE_BY_ANY
-    } else if x.rank() == 1 || y.rank() == 1 {
-        WITH_A_VECTOR
-    } else {
-        MATRIX_BY_MATRIX
-    };
-    let is_complex = site.result.array.element.starts_with("complex");
-    let work = if site.has_constant_extents() {
+pub fn max_inline_work(geometry: &Geometry) -> u64 {
+    let [x, y, result] = &geometry.arrays;
+    let Limit(run_time, constant) =
+        if x.element != y.element || x.element.starts_with("!fir.logical") {
+            OTHER_TYPES
+        } else if geometry.transposed[0] && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {
+            BLAS_TRANSPOSE_BY_MATRIX
+        } else if geometry.transposed[0] {
+            TRANSPOSE_BY_ANY
+        } else if x.rank() == 1 || y.rank() == 1 {
+            WITH_A_VECTOR
+        } else {
+            MATRIX_BY_MATRIX
+        };
+    let is_complex = result.element.starts_with("complex");
+    let work = if geometry.has_constant_extents() {
         constant
     } else {
         run_time
@@ -56,18 +55,22 @@ pub fn max_inline_work(site: &Site) -> u64 {
     }
 }
 
-pub fn can_be_small(site: &Site) -> bool {
-    work(site.constant_extents().map(|extent| extent.unwrap_or(1))) <= max_inline_work(site)
+pub fn can_be_small(geometry: &Geometry) -> bool {
+    work(
+        geometry
+            .constant_extents()
+            .map(|extent| extent.unwrap_or(1)),
+    ) <= max_inline_work(geometry)
 }
 
-/// flang has checked such shapes already, and unrolls the product itself.
-pub fn is_small_constant(site: &Site) -> bool {
-    let mut operands = site.operands.iter();
-    operands.all(|operand| operand.source.entity.array.size().is_some()) && can_be_small(site)
+/// flang has checked such operands already, and unrolls the product itself.
+pub fn is_small_constant(geometry: &Geometry) -> bool {
+    let mut operands = geometry.arrays[..2].iter();
+    operands.all(|operand| operand.size().is_some()) && can_be_small(geometry)
 }
 
-pub fn unrolled_shapes(site: &Site) -> Vec<[u64; 3]> {
-    let known = site.constant_extents();
+pub fn unrolled_shapes(geometry: &Geometry) -> Vec<[u64; 3]> {
+    let known = geometry.constant_extents();
     let mut shapes = UNROLLED_EXTENTS
         .map(|any| known.map(|e| e.unwrap_or(any)))
         .to_vec();

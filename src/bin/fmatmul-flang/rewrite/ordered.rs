@@ -1,17 +1,17 @@
-//! Procedures that have a MATMUL inside a FORALL.
+//! Procedures that have a MATMUL inside a FORALL, a WHERE or an assignment to a vector subscript.
 //!
 //! flang takes a call to read all memory, so with one in a FORALL it would save every right-hand side
 //! on the heap before assigning any. Such a procedure is turned into loops first, by flang's own pass,
-//! while the pass can still see what MATMUL reads.
+//! while the pass can still see what MATMUL reads. The loops also show how long each temporary lives.
 
-use super::may_hold_matmul;
+use super::read::{is_in_ordered_assignment, may_hold_matmul};
 use crate::ir::{Body, Result, top_level_items};
 use std::collections::HashMap;
 
-fn has_product_in_forall(item: &[&str]) -> bool {
+fn needs_loops(item: &[&str]) -> bool {
     let search = |body: Body| {
         let mut products = (0..body.ops.len()).filter(|&id| body.ops[id].name == "hlfir.matmul");
-        products.any(|id| body.ancestors(id).any(|op| op.name == "hlfir.forall"))
+        products.any(|id| is_in_ordered_assignment(&body, id))
     };
     may_hold_matmul(item) && Body::parse(item).is_ok_and(search)
 }
@@ -30,9 +30,7 @@ pub fn lower_early(
 ) -> Result<Option<String>> {
     let lines: Vec<_> = module.lines().collect();
     let items = top_level_items(&lines)?;
-    let (wanted, others): (Vec<_>, Vec<_>) = items
-        .into_iter()
-        .partition(|item| has_product_in_forall(item));
+    let (wanted, others): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| needs_loops(item));
     let Some(lowered) = (!wanted.is_empty()).then(lower_all).flatten() else {
         return Ok(None);
     };

@@ -1,0 +1,198 @@
+//! Code for products so small that a call would cost more than the arithmetic.
+
+use super::arithmetic::Arithmetic;
+use super::array::Array;
+use super::builder::{Builder, Loop, Typed};
+use super::update::Update;
+
+/// Subscripts for m, k and n.
+type At<'s> = [&'s str; 3];
+
+pub struct Inline<'u, 'a> {
+    update: &'u Update<'a>,
+    arithmetic: &'u Arithmetic,
+    /// For x, y and the result: which of m, k and n (0, 1 and 2) each dimension runs over.
+    axes: [Vec<usize>; 3],
+    /// The compiler does better by itself where it knows the extents.
+    is_constant: bool,
+}
+
+impl<'u, 'a> Inline<'u, 'a> {
+    pub fn new(update: &'u Update<'a>, arithmetic: &'u Arithmetic) -> Self {
+        Self {
+            update,
+            arithmetic,
+            axes: update.geometry.axes(),
+            is_constant: update.geometry.has_constant_extents(),
+        }
+    }
+
+    /// Every load comes before the first store, so the result may overlap the other arrays.
+    pub fn unrolled(&self, code: &mut Builder, extents: [u64; 3]) {
+        let [m, k, n] = extents.map(|extent| extent as usize);
+        let subscripts: Vec<_> = (1..=m.max(k).max(n)).map(|i| code.index(i)).collect();
+        let at = |offsets: [usize; 3]| offsets.map(|offset| subscripts[offset].as_str());
+        let x: Vec<_> = (0..m * k)
+            .map(|e| self.operand(code, 0, at([e % m, e / m, 0])))
+            .collect();
+        let y: Vec<_> = (0..k * n)
+            .map(|e| self.operand(code, 1, at([0, e % k, e / k])))
+            .collect();
+        let places: Vec<_> = (0..m * n).map(|e| at([e % m, 0, e / m])).collect();
+        let sum = |code: &mut Builder, e: usize| {
+            let zero = self.arithmetic.zero(code);
+            (0..k).fold(zero, |sum, l| {
+                self.multiply_add(code, &sum, &x[e % m + l * m], &y[l + e / m * k])
+            })
+        };
+        if self.update.may_overlap {
+            let sums: Vec<_> = (0..m * n).map(|e| sum(code, e)).collect();
+            return self.finish(code, &sums, &places);
+        }
+        for (e, place) in places.into_iter().enumerate() {
+            let sum = sum(code, e);
+            self.finish(code, &[sum], &[place]);
+        }
+    }
+
+    /// One dot product for each element. The result must overlap no other array.
+    pub fn loops(&self, code: &mut Builder, [m, k, n]: &[String; 3]) {
+        let together = if self.is_constant {
+            1
+        } else {
+            self.arithmetic.sums_together
+        };
+        // A matrix gets two rows, since more would often be past its end.
+        let down = match self.axes[2][..] {
+            [0] => together,
+            [_] => 1,
+            _ => together.min(2),
+        };
+        // It is positive already. Saying so spares the code for empty sums.
+        let one = code.index(1);
+        let k = code.on_indices("maxsi", k, &one);
+        self.in_groups(code, n, together / down, |code, cols| {
+            self.in_groups(code, m, down, |code, rows| {
+                let places: Vec<At> = cols
+                    .iter()
+                    .flat_map(|col| rows.iter().map(|row| [&**row, &one, col]))
+                    .collect();
+                let sums = self.dot_products(code, &k, &places);
+                self.finish(code, &sums, &places);
+            });
+        });
+    }
+
+    /// Turns a result that holds the bare product into the whole update.
+    pub fn finish_in_place(&self, code: &mut Builder) {
+        self.for_each_element(code, |code, at| {
+            let sum = self.load(code, &self.update.result, 2, at);
+            self.finish(code, &[sum], &[at]);
+        });
+    }
+
+    pub fn copy_from(&self, code: &mut Builder, source: &Array) {
+        let reference = format!("!fir.ref<{}>", source.ty.element);
+        self.for_each_element(code, |code, at| {
+            let [from, to] = [source, &self.update.result].map(|x| self.address(code, x, 2, at));
+            let value = code.value(format_args!("fir.load {from} : {reference}"));
+            code.effect(format_args!("fir.store {value} to {to} : {reference}"));
+        });
+    }
+
+    fn for_each_element(&self, code: &mut Builder, body: impl FnOnce(&mut Builder, At)) {
+        let mut extents = [(); 3].map(|()| code.index(1));
+        for (&axis, extent) in self.axes[2].iter().zip(self.update.result.extents(code)) {
+            extents[axis] = extent;
+        }
+        let [m, one, n] = &extents;
+        code.repeat(&self.range(n, 1), |code, col| {
+            code.repeat(&self.range(m, 1), |code, row| body(code, [row, one, col]));
+        });
+    }
+
+    fn range<'l>(&self, last: &'l str, step: usize) -> Loop<'l> {
+        Loop {
+            last,
+            step,
+            stays_rolled: !self.is_constant,
+        }
+    }
+
+    /// A loop that takes `step` subscripts at a time. Past the end, the last one comes again: that
+    /// needs no second loop, and raises no new flag.
+    fn in_groups(
+        &self,
+        code: &mut Builder,
+        extent: &str,
+        step: usize,
+        body: impl FnOnce(&mut Builder, &[String]),
+    ) {
+        code.repeat(&self.range(extent, step), |code, first| {
+            let mut subscripts = vec![first.to_owned()];
+            for offset in 1..step {
+                let offset = code.index(offset);
+                let next = code.on_indices("addi", first, &offset);
+                subscripts.push(code.on_indices("minsi", &next, extent));
+            }
+            body(code, &subscripts);
+        });
+    }
+
+    /// The sums for the elements at `places`, in one loop over the inner index.
+    fn dot_products(&self, code: &mut Builder, k: &str, places: &[At]) -> Vec<String> {
+        let zeros = vec![Typed::new(self.arithmetic.zero(code), &self.arithmetic.ty); places.len()];
+        code.fold(&self.range(k, 1), &zeros, |code, l, sums| {
+            let next = |(&[row, _, col], sum): (&At, &String)| {
+                let [x, y] = [0, 1].map(|side| self.operand(code, side, [row, l, col]));
+                self.multiply_add(code, sum, &x, &y)
+            };
+            places.iter().zip(sums).map(next).collect()
+        })
+    }
+
+    /// Scales the sums, adds the addend, and stores. Loads come first, since a place may come twice.
+    fn finish(&self, code: &mut Builder, sums: &[String], places: &[At]) {
+        let Self {
+            update, arithmetic, ..
+        } = self;
+        let value = |(sum, &at): (&String, &At)| {
+            let product = arithmetic.scale(code, sum, &update.scaling);
+            let Some((term, array)) = update.addend.as_ref().zip(update.addend_array()) else {
+                return product;
+            };
+            let element = self.load(code, array, 2, at);
+            let addend = arithmetic.scale(code, &element, &term.scaling);
+            arithmetic.add(code, &addend, &product)
+        };
+        let values: Vec<_> = sums.iter().zip(places).map(value).collect();
+        for (value, &at) in values.iter().zip(places) {
+            let address = self.address(code, &update.result, 2, at);
+            arithmetic.store(code, value, &address);
+        }
+    }
+
+    fn multiply_add(&self, code: &mut Builder, sum: &str, x: &str, y: &str) -> String {
+        let term = self.arithmetic.multiply(code, x, y);
+        self.arithmetic.add(code, sum, &term)
+    }
+
+    fn operand(&self, code: &mut Builder, side: usize, at: At) -> String {
+        let value = self.load(code, &self.update.operands[side], side, at);
+        match self.update.conjugated[side] {
+            true => self.arithmetic.conjugate(code, &value),
+            false => value,
+        }
+    }
+
+    /// `role` is 0 for x, 1 for y and 2 for an array of the result's shape.
+    fn load(&self, code: &mut Builder, array: &Array, role: usize, at: At) -> String {
+        let address = self.address(code, array, role, at);
+        self.arithmetic.load(code, &address, array.ty.element)
+    }
+
+    fn address(&self, code: &mut Builder, array: &Array, role: usize, at: At) -> String {
+        let subscripts: Vec<_> = self.axes[role].iter().map(|&axis| at[axis]).collect();
+        array.element(code, &subscripts)
+    }
+}

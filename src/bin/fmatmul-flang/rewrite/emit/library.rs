@@ -1,0 +1,107 @@
+//! Calls of the library.
+
+use super::allocate::Temporary;
+use super::arithmetic::Arithmetic;
+use super::builder::{Builder, Typed};
+use super::coefficient::can_combine;
+use super::inline::Inline;
+use super::stack::Slot;
+use super::update::Update;
+use crate::rewrite::model::Scaling;
+
+pub const ASSIGN: &str = "fmatmul_assign";
+pub const UPDATE: &str = "fmatmul_update";
+
+/// The flags of both.
+const TRANSPOSE: [u32; 2] = [1, 2];
+const MAY_OVERLAP: u32 = 4;
+/// Those of `fmatmul_update` alone.
+const CONJUGATE: [u32; 2] = [16, 32];
+const NEGATE_PRODUCT: u32 = 64;
+const NEGATE_ADDEND: u32 = 128;
+
+/// Always from a helper, which holds the descriptors.
+pub fn call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    update.outline(code, |code, update| {
+        let ty = update.result.ty.element;
+        let scalings = scalings(update).into_iter().flatten();
+        let tests: Vec<_> = scalings
+            .filter_map(|s| can_combine(code, &s.factors, ty))
+            .collect();
+        let Some(arithmetic) = update.arithmetic().filter(|_| !tests.is_empty()) else {
+            return call_directly(code, update);
+        };
+        let (extents, can_combine) = (update.extents(code), code.all(&tests));
+        let conforms = update.has_extents(code, &extents);
+        // The library reports the shapes that do not conform.
+        let always = code.value("arith.constant true");
+        let is_for_library = code.select(&conforms, [&can_combine, &always], "i1");
+        code.branch(
+            &is_for_library,
+            |code| call_directly(code, update),
+            |code| scale_afterwards(code, update, arithmetic),
+        );
+    });
+}
+
+fn scalings<'u>(update: &'u Update) -> [Option<&'u Scaling>; 2] {
+    [
+        Some(&update.scaling),
+        update.addend.as_ref().map(|term| &term.scaling),
+    ]
+}
+
+fn call_directly(code: &mut Builder, update: &Update) {
+    let [result, x, y] = [&update.result, &update.operands[0], &update.operands[1]];
+    let [result, x, y] = [result, x, y].map(|array| array.descriptor(code));
+    let is_negated = scalings(update).map(|scaling| scaling.is_some_and(|s| s.is_negated));
+    let bits =
+        |flags: [u32; 2], on: [bool; 2]| flags[0] * u32::from(on[0]) + flags[1] * u32::from(on[1]);
+    let common =
+        bits(TRANSPOSE, update.geometry.transposed) + MAY_OVERLAP * u32::from(update.may_overlap);
+    let extra =
+        bits(CONJUGATE, update.conjugated) + bits([NEGATE_PRODUCT, NEGATE_ADDEND], is_negated);
+    let ([file, line], flags) = (code.file_and_line(), code.c_int(common + extra));
+    if extra == 0 && update.addend.is_none() && update.scaling.factors.is_empty() {
+        code.call(ASSIGN, &[result, x, y, file, line, flags], None);
+        return;
+    }
+
+    let addend = match update.addend.as_ref().map(|term| &term.array) {
+        None => code.null(),
+        Some(None) => result.clone(),
+        Some(Some(array)) => array.descriptor(code),
+    };
+    let [alpha, beta] = scalings(update).map(|scaling| {
+        let scalar = scaling.and_then(|scaling| coefficient(code, update, scaling));
+        scalar.unwrap_or_else(|| code.null())
+    });
+    code.call(
+        UPDATE,
+        &[result, x, y, addend, alpha, beta, file, line, flags],
+        None,
+    );
+}
+
+/// The address of α or β.
+fn coefficient(code: &mut Builder, update: &Update, scaling: &Scaling) -> Option<Typed> {
+    let value = update.arithmetic()?.combine(code, &scaling.factors)?;
+    let slot = Slot::holding(code, &value, update.result.ty.element);
+    Some(code.pointer(&slot.address, slot.ty))
+}
+
+/// For scalars that cannot be combined: the bare product first, and then the statement as it is written.
+fn scale_afterwards<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: Arithmetic) {
+    let extents = update.result.extents(code);
+    let temporary = Temporary::borrowed(code, &update.result.ty, update.element, &extents);
+    let aside = update.redirected(temporary.array.clone());
+    let bare = Update {
+        scaling: Scaling::default(),
+        addend: None,
+        ..aside.clone()
+    };
+    call_directly(code, &bare);
+    Inline::new(&aside, &arithmetic).finish_in_place(code);
+    Inline::new(update, &arithmetic).copy_from(code, &temporary.array);
+    temporary.release(code);
+}
