@@ -1,9 +1,11 @@
 //! Opening other people's libraries without harm to the program that we are in.
 
-use crate::host::pool::without_signals;
+use crate::host::cpus::CpuSet;
+use crate::host::loaded::find_loaded;
+use crate::host::thread::without_signals;
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL, RTLD_NOW};
 use std::error::Error;
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::{mem, slice};
@@ -45,20 +47,17 @@ pub fn already_open(name: &OsStr) -> Option<Library> {
     (!is_static_program()).then(|| unsafe { Library::open(Some(name), flags) }.ok())?
 }
 
-/// The shared libraries in the process, in the order of their loading.
+/// The files in the process, in the order of their loading. The executable's name is empty.
 pub fn loaded_files() -> Vec<PathBuf> {
-    unsafe extern "C" fn add(file: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a file with a name, and the list given below.
-        unsafe { (*list.cast::<Vec<PathBuf>>()).push(path(CStr::from_ptr((*file).dlpi_name))) };
-        0
-    }
-    let mut files = Vec::<PathBuf>::new();
-    // SAFETY: `add` takes this kind of list.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut files).cast()) };
+    let mut files = Vec::new();
+    find_loaded(|file| {
+        files.push(path(file.path));
+        None::<()>
+    });
     files
 }
 
-/// The shared library that an address belongs to.
+/// The file that an address belongs to.
 pub fn file_at(address: *const c_void) -> Option<PathBuf> {
     // SAFETY: the address is only looked up, and the name is copied at once.
     unsafe {
@@ -75,19 +74,11 @@ fn path(name: &CStr) -> PathBuf {
 /// Runs `work`, and gives this thread its CPUs back. Under `OMP_PROC_BIND` an OpenMP runtime binds
 /// the thread that loads it, or first calls it, to one place for good.
 pub fn keeping_affinity<T>(work: impl FnOnce() -> T) -> T {
-    /// 8192 CPUs, the most that Linux can be built for.
-    type Mask = [u64; 128];
-    let current = || {
-        let mut mask: Mask = [0; _];
-        // SAFETY: the kernel writes at most the stated size.
-        unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
-        mask
-    };
-    let before = current();
+    let before = CpuSet::of_this_thread();
     let result = work();
-    if current() != before {
-        // SAFETY: the kernel reads at most the stated size.
-        unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), before.as_ptr().cast()) };
+    if CpuSet::of_this_thread() != before {
+        // SAFETY: this thread is running.
+        unsafe { before.confine(libc::pthread_self()) };
     }
     result
 }

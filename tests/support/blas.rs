@@ -8,6 +8,8 @@ pub enum Blas {
     OpenBlasIlp64,
     BlisPthread,
     BlisOpenMp,
+    /// Too slow for most tests, so not among [`Blas::INSTALLED`].
+    Reference,
 }
 
 impl Blas {
@@ -31,6 +33,7 @@ impl Blas {
             Self::OpenBlasIlp64 => "openblas64-pthread/libopenblas64.so.0",
             Self::BlisPthread => "blis-pthread/libblis.so.4",
             Self::BlisOpenMp => "blis-openmp/libblis.so.4",
+            Self::Reference => "blas/libblas.so.3",
         };
         let path = format!("/usr/lib/{}-linux-gnu/{file}", std::env::consts::ARCH);
         assert!(

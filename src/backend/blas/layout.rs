@@ -1,12 +1,22 @@
 //! A product in a BLAS's terms: flags, leading dimensions and increments, with no copy.
 
+use crate::update::{Symmetry, Update};
 use crate::view::{Matrix, Product};
 
-/// A matrix as a BLAS sees it: column-major in memory, and perhaps to be transposed.
+/// What a BLAS does to a matrix as it reads it. It cannot conjugate without transposing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Op {
+    Plain = b'N',
+    Transpose = b'T',
+    Adjoint = b'C',
+}
+
+/// A matrix as a BLAS sees it: column-major in memory.
 #[derive(Clone, Copy)]
 pub struct Stored {
     pub ptr: *mut u8,
-    pub transposed: bool,
+    pub op: Op,
     pub leading: i64,
 }
 
@@ -25,6 +35,8 @@ pub enum Routine {
         a: Stored,
         b: Stored,
         c: Stored,
+        /// Where SYRK or HERK can do it from `a` alone.
+        symmetry: Option<Symmetry>,
     },
     /// `rows` and `cols` are those of `a` in memory.
     Gemv {
@@ -36,39 +48,29 @@ pub enum Routine {
     },
 }
 
-/// A BLAS call, and the product or transposed product that it computes.
-pub struct Layout {
-    pub routine: Routine,
-    pub product: Product,
-    /// The largest extent or element offset, which the BLAS's integers must hold.
-    pub largest: usize,
+impl Routine {
+    /// The call that puts `op(a) · op(b)` into `c`, if one can as they lie in memory. With a
+    /// `symmetry`, the lower triangle is enough.
+    pub fn of(update: &Update, symmetry: Option<Symmetry>) -> Option<Self> {
+        let Product { c, a, b } = &update.product;
+        let fits = |matrix: &&Matrix| {
+            matrix.kind == c.kind && matrix.ptr.addr().is_multiple_of(c.kind.part().size())
+        };
+        (c.kind.is_blas_type() && [c, a, b].iter().all(fits)).then_some(())?;
+        gemv(update).or_else(|| gemm(update, symmetry))
+    }
+
+    pub fn symmetry(&self) -> Option<Symmetry> {
+        match *self {
+            Self::Gemm { symmetry, .. } => symmetry,
+            Self::Gemv { .. } => None,
+        }
+    }
 }
 
-impl Layout {
-    /// `None` if no BLAS can take this product, which is not empty, as it lies in memory.
-    pub fn of(product: &Product) -> Option<Self> {
-        let Product { c, a, b } = product;
-        let aligned = |matrix: &Matrix| matrix.ptr.addr().is_multiple_of(c.kind.part().size());
-        if !c.kind.is_blas_type() || ![c, a, b].iter().all(|m| m.kind == c.kind && aligned(m)) {
-            return None;
-        }
-        let flipped = product.transposed();
-        [
-            (product, gemv as fn(&Product) -> Option<Routine>),
-            (&flipped, gemv),
-            (product, gemm),
-            (&flipped, gemm),
-        ]
-        .into_iter()
-        .find_map(|(product, routine)| {
-            let largest = span(c).max(span(a)).max(span(b));
-            Some(Self {
-                routine: routine(product)?,
-                product: *product,
-                largest,
-            })
-        })
-    }
+/// The largest extent or element offset, which a BLAS's integers must hold.
+pub fn largest_integer(Product { c, a, b }: &Product) -> usize {
+    span(c).max(span(a)).max(span(b))
 }
 
 /// In elements, with a stride to spare: a BLAS may step once past the end.
@@ -85,23 +87,30 @@ fn span(matrix: &Matrix) -> usize {
     bytes / matrix.kind.size()
 }
 
-fn gemm(product: &Product) -> Option<Routine> {
+fn gemm(update: &Update, symmetry: Option<Symmetry>) -> Option<Routine> {
+    let (product, [conjugate_a, conjugate_b]) = (&update.product, update.conjugates);
     let (m, k, n) = product.shape();
-    let c = stored(&product.c).filter(|c| !c.transposed)?;
+    let (a, b) = (
+        stored(&product.a, conjugate_a)?,
+        stored(&product.b, conjugate_b)?,
+    );
     Some(Routine::Gemm {
         m: m as i64,
         n: n as i64,
         k: k as i64,
-        a: stored(&product.a)?,
-        b: stored(&product.b)?,
-        c,
+        a,
+        b,
+        c: stored(&product.c, false).filter(|c| c.op == Op::Plain)?,
+        // SYRK and HERK read one operand plainly, and the other not.
+        symmetry: symmetry.filter(|_| (a.op == Op::Plain) != (b.op == Op::Plain)),
     })
 }
 
-fn gemv(product: &Product) -> Option<Routine> {
+fn gemv(update: &Update) -> Option<Routine> {
+    let (product, [conjugate_a, conjugate_x]) = (&update.product, update.conjugates);
     let (m, k, n) = product.shape();
-    let a = stored(&product.a).filter(|_| n == 1)?;
-    let (rows, cols) = if a.transposed { (k, m) } else { (m, k) };
+    let a = stored(&product.a, conjugate_a).filter(|_| n == 1 && !conjugate_x)?;
+    let (rows, cols) = if a.op == Op::Plain { (m, k) } else { (k, m) };
     Some(Routine::Gemv {
         rows: rows as i64,
         cols: cols as i64,
@@ -111,21 +120,24 @@ fn gemv(product: &Product) -> Option<Routine> {
     })
 }
 
-fn stored(matrix: &Matrix) -> Option<Stored> {
-    [(*matrix, false), (matrix.transposed(), true)]
-        .into_iter()
-        .find_map(|(view, transposed)| {
-            let leading = if view.cols == 1 {
-                view.rows as i64
-            } else {
-                in_elements(view.col_stride, &view)?
-            };
-            (view.has_dense_columns() && leading >= view.rows as i64).then_some(Stored {
-                ptr: view.ptr,
-                transposed,
-                leading,
-            })
+fn stored(matrix: &Matrix, conjugated: bool) -> Option<Stored> {
+    let read_as = |view: &Matrix, op| {
+        let leading = if view.cols == 1 {
+            view.rows as i64
+        } else {
+            in_elements(view.col_stride, view)?
+        };
+        let ptr = view.ptr;
+        (view.has_dense_columns() && leading >= view.rows as i64).then_some(Stored {
+            ptr,
+            op,
+            leading,
         })
+    };
+    if conjugated {
+        return read_as(&matrix.transposed(), Op::Adjoint);
+    }
+    read_as(matrix, Op::Plain).or_else(|| read_as(&matrix.transposed(), Op::Transpose))
 }
 
 fn strided(column: &Matrix) -> Option<Strided> {

@@ -1,146 +1,182 @@
-//! Finding a BLAS: the one named, else one in the process, else a fast one on the system.
+//! Choosing the process's BLAS: the first candidate that is wanted, and that opens.
 
-use super::library::{Library, Maker, shrink_openblas};
-use crate::host::budget::{allowed_cpus, count_in};
-use crate::host::pool::without_signals;
+use super::candidate::{Candidate, Origin, Prospect};
+use super::library::Library;
+use super::maker::Maker;
+use super::symbols::Symbols;
+use crate::backend::loader::{self, printable};
+use crate::host::budget::allowed_cpus;
 use crate::host::report::warn;
-use crate::host::settings::{Backend, BlasChoice, Settings};
-use libloading::os::unix::{Library as Handle, RTLD_LAZY, RTLD_LOCAL, RTLD_NOW};
-use std::error::Error;
-use std::ffi::{CStr, OsStr, c_void};
-use std::os::unix::ffi::OsStrExt;
+use crate::host::thread::without_signals;
+use libloading::os::unix::Library as Handle;
+use std::ffi::OsStr;
+use std::mem::ManuallyDrop;
 use std::sync::RwLock;
-use std::{mem, thread};
+use std::thread;
 
-/// In order of preference. `libblas.so.3` is absent: it may be the reference BLAS.
-const CANDIDATES: [&str; 10] = [
-    "libopenblas.so.0",
-    "libopenblasp.so.0",
-    "libopenblas64.so.0",
-    "libopenblas64_.so.0",
-    "libmkl_rt.so.3",
-    "libmkl_rt.so.2",
-    "libmkl_rt.so",
-    "libblis.so.4",
-    "libblis-mt.so.4",
-    "/System/Library/Frameworks/Accelerate.framework/Accelerate",
-];
+/// Which library the caller wants.
+pub struct Wish<'a> {
+    pub named: Option<&'a OsStr>,
+    /// The threads that a product may use, outside OpenMP regions.
+    pub budget: usize,
+    /// Whether to print what the search finds.
+    pub verbose: bool,
+    /// Asked of a library before it is opened, and before each call. The error says why not.
+    pub accepts: &'a dyn Fn(&Prospect) -> Result<(), &'static str>,
+}
+
+impl Wish<'_> {
+    /// Whether a search would open anything. A library that was named is the only one that counts.
+    pub(super) fn may_be_met_by(&self, candidates: &[Candidate]) -> Result<(), &'static str> {
+        let accepts = |candidate: &Candidate| (self.accepts)(&candidate.forecast());
+        let (first, others) = candidates.split_first().ok_or(loader::STATIC_PROGRAM)?;
+        if first.origin != Origin::Named && others.iter().any(|other| accepts(other).is_ok()) {
+            return Ok(());
+        }
+        accepts(first)
+    }
+}
+
+pub struct Chosen {
+    pub library: Library,
+    pub origin: Origin,
+    /// Whether we loaded it. The settings of the program's own stay as they are.
+    pub is_ours: bool,
+}
+
+impl Chosen {
+    pub fn prospect(&self) -> Prospect {
+        let controls = &self.library.controls;
+        Prospect {
+            origin: self.origin,
+            maker: self.library.maker,
+            threads: Some(controls.threads()),
+            vector_bytes: controls.vector_bytes,
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Search {
-    pub found: Option<Library>,
+    pub chosen: Option<Chosen>,
+    /// The chosen library's, when it was chosen.
+    pub threads: usize,
     /// What was passed over, each with its reason.
-    pub passed_over: Vec<String>,
+    passed_over: Vec<String>,
+    program_has_openmp: bool,
 }
 
 impl Search {
-    pub fn run(settings: &Settings, budget: usize) -> Self {
-        let mut search = Self::default();
-        if let BlasChoice::Named(name) = settings.blas {
-            let opened = open(name, budget, true);
+    pub fn run(candidates: &[Candidate], wish: &Wish) -> Self {
+        let mut search = Self {
+            program_has_openmp: Symbols::Shared(&Handle::this()).has("omp_get_level"),
+            ..Self::default()
+        };
+        let mut passed_over = Vec::new();
+        let consider = |candidate: &Candidate| {
+            let file = &candidate.file;
+            let opened = match (wish.accepts)(&candidate.forecast()) {
+                Ok(()) => open(candidate, wish),
+                Err(objection) => Err(format!("not tried: {objection}")),
+            };
             if let Err(reason) = &opened {
-                warn!(
-                    "ignoring FMATMUL_BLAS={name:?}: {reason}; valid values: none, or the name or path of a BLAS library"
-                );
+                if candidate.origin == Origin::Named {
+                    warn!(
+                        "ignoring FMATMUL_BLAS={file:?}: {reason}; valid values: none, or the name or path of a BLAS library"
+                    );
+                }
+                passed_over.push(format!("{}: {reason}", printable(file)));
             }
-            search.consider(name, opened);
+            opened
+                .ok()
+                .map(|chosen| (chosen.library.controls.threads(), chosen))
+        };
+        if let Some((threads, chosen)) = search.unbinding(|| candidates.iter().find_map(consider)) {
+            (search.threads, search.chosen) = (threads, Some(chosen));
         }
-        #[cfg(feature = "openblas")]
-        search.found.get_or_insert_with(Library::linked);
-        if search.found.is_none()
-            && let Some(file) = file_with_dgemm()
-        {
-            search.consider(file, open(file, budget, false).and_then(known));
+        Self {
+            passed_over,
+            ..search
         }
-        let insisted = settings.backend == Backend::Blas;
-        for name in CANDIDATES.map(OsStr::new) {
-            if search.found.is_none() {
-                search.consider(name, open(name, budget, insisted));
+    }
+
+    /// Runs `work`, which calls a library. An OpenMP runtime that came with that library may bind this
+    /// thread to a core, and that is undone. The program's own runtime is meant to.
+    pub fn unbinding<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.program_has_openmp {
+            work()
+        } else {
+            loader::keeping_affinity(work)
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let chosen = match &self.chosen {
+            Some(Chosen { library, .. }) => {
+                format!("BLAS: {}, threads {}", library.description, self.threads)
             }
-        }
-        search
-    }
-
-    fn consider(&mut self, name: &OsStr, outcome: Result<Library, String>) {
-        match outcome {
-            Ok(library) => self.found = Some(library),
-            Err(reason) => self
-                .passed_over
-                .push(format!("{}: {reason}", printable(name))),
-        }
-    }
-}
-
-fn printable(text: &OsStr) -> String {
-    text.to_string_lossy().escape_debug().to_string()
-}
-
-fn known(library: Library) -> Result<Library, String> {
-    match library.maker {
-        Maker::Unknown => Err("not a BLAS known to be fast; it may be the reference BLAS".into()),
-        _ => Ok(library),
-    }
-}
-
-/// The library whose DGEMM the program itself would call.
-fn file_with_dgemm() -> Option<&'static OsStr> {
-    // SAFETY: the address is only looked up, and the loader keeps the name while the file is loaded.
-    unsafe {
-        let address = *Handle::this().get::<*mut c_void>("dgemm_").ok()?;
-        let mut place: libc::Dl_info = mem::zeroed();
-        libc::dladdr(address, &mut place);
-        Some(OsStr::from_bytes(
-            CStr::from_ptr(place.dli_fname.as_ref()?).to_bytes(),
-        ))
+            None => "BLAS: none found; the native engine does its work".into(),
+        };
+        let others = (self.passed_over.iter()).map(|reason| format!("passed over: {reason}"));
+        [chosen].into_iter().chain(others).collect()
     }
 }
 
-/// `insisted` says that the user asked for a BLAS, so it is opened even if that briefly starts more
-/// threads than the budget.
-fn open(name: &OsStr, budget: usize, insisted: bool) -> Result<Library, String> {
-    // SAFETY: opening runs the library's start-up code, which is what a BLAS is opened for.
-    let open = |flags| unsafe { Handle::open(Some(name), flags | RTLD_LOCAL) };
-    let handle = match open(RTLD_LAZY | libc::RTLD_NOLOAD) {
-        // The program's own: its settings stay as they are.
-        Ok(handle) => handle,
-        Err(_) => {
-            // OpenBLAS starts its threads as it loads, and kills the process if it cannot.
-            let starts = openblas_threads();
-            if starts > budget && !insisted {
-                return Err(format!(
-                    "not tried: a BLAS may start {starts} threads, and the budget is {budget}"
-                ));
-            }
-            if !can_start_threads(starts - 1) {
-                return Err(format!(
-                    "not tried: this process cannot start {starts} threads"
-                ));
-            }
-            let handle = without_signals(|| open(RTLD_NOW)).map_err(|error| {
-                printable(error.source().unwrap_or(&error).to_string().as_ref())
-            })?;
-            shrink_openblas(&handle, budget);
-            handle
-        }
+fn open(candidate: &Candidate, wish: &Wish) -> Result<Chosen, String> {
+    let (file, origin) = (&candidate.file, candidate.origin);
+    let probe = |symbols: Symbols, is_ours| -> Result<_, String> {
+        let maker = Maker::of_library(symbols, file);
+        // SAFETY: a library that is chosen is never closed.
+        let library = unsafe { Library::probe(symbols, maker, &printable(file)) }?;
+        Ok(Chosen {
+            library,
+            origin,
+            is_ours,
+        })
     };
-    let library = Library::probe(&handle, &printable(name));
-    // Never closed: it may have started threads or registered handlers.
-    mem::forget(handle);
-    library
+    #[cfg(feature = "openblas")]
+    if origin == Origin::Linked {
+        return probe(Symbols::Linked, false);
+    }
+    let (handle, is_ours) = match loader::already_open(file) {
+        Some(handle) => (handle, false),
+        None => (load(candidate)?, true),
+    };
+    // It may have started threads, or registered handlers.
+    let handle = ManuallyDrop::new(handle);
+    let chosen = probe(Symbols::Shared(&handle), is_ours)?;
+    let controls = &chosen.library.controls;
+    if is_ours {
+        // SAFETY: we have just loaded it.
+        unsafe { controls.shrink(wish.budget) };
+    }
+    // No name tells whether a build has threads. One that has none leaves no trace when it is closed.
+    if controls.is_serial
+        && origin == Origin::Installed
+        && let Err(objection) = (wish.accepts)(&chosen.prospect())
+    {
+        drop(ManuallyDrop::into_inner(handle));
+        return Err(format!("closed again: {objection}"));
+    }
+    Ok(chosen)
 }
 
-/// The team that OpenBLAS would choose for itself.
-fn openblas_threads() -> usize {
-    let variables = [
-        c"OPENBLAS_NUM_THREADS",
-        c"GOTO_NUM_THREADS",
-        c"OMP_NUM_THREADS",
-    ];
-    variables
-        .into_iter()
-        .find_map(count_in)
-        .unwrap_or(usize::MAX)
-        .min(allowed_cpus(0))
+fn load(candidate: &Candidate) -> Result<Handle, String> {
+    // OpenBLAS starts its threads as it loads, and an OpenMP runtime at its first call. Either ends
+    // the process if it cannot. A library that was named may be any of them.
+    let maker = if candidate.origin == Origin::Named {
+        Maker::OpenBlas
+    } else {
+        candidate.maker
+    };
+    let threads = maker.default_threads(allowed_cpus(0));
+    if !can_start_threads(threads - 1) {
+        return Err(format!(
+            "not tried: this process cannot start {threads} threads"
+        ));
+    }
+    // SAFETY: start-up code is what a BLAS is opened for.
+    unsafe { loader::open(&candidate.file) }
 }
 
 /// Tries it: process limits come from too many places to add up.

@@ -1,8 +1,13 @@
 //! The BLAS back end against the reference, with each real BLAS and with none. A process has one
 //! BLAS, so each test runs itself again in a child.
 
+#[path = "../support/mod.rs"]
 mod support;
+#[path = "../trial/mod.rs"]
 mod trial;
+
+mod arithmetic;
+mod updates;
 
 use fmatmul::internals::{Backend, Form, Kind, Route, Settings};
 use proptest::prelude::*;
