@@ -45,6 +45,9 @@ fn options_that_change_the_jobs_work() {
         "-x f95",
         "-Ofast",
         "-g",
+        "-frecord-command-line",
+        "-fsave-optimization-record",
+        "-g -gsplit-dwarf",
     ] {
         let built = folder
             .wrapped(V22, &format!("-O2 {options} p.f90"))
@@ -54,6 +57,39 @@ fn options_that_change_the_jobs_work() {
     }
     let ir = folder.build(V22, "-O2 -S -emit-llvm -o - p.f90").stdout;
     assert!(ir.contains("@fmatmul_assign"));
+}
+
+#[test]
+fn the_recorded_command_line_is_the_users() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    folder.build(V22, "-O2 -c -frecord-command-line p.f90");
+    let object = String::from_utf8_lossy(&folder.read("p.o")).into_owned();
+    assert!(object.contains("flang-22 -O2 -c -frecord-command-line p.f90\0"));
+}
+
+#[test]
+fn the_version_is_flangs_and_then_ours() {
+    for flang in Flang::ALL {
+        let [ours, theirs] =
+            [flang.wrapped(), flang.plain()].map(|run| run.arg("--version").succeeds());
+        let line = concat!("fmatmul ", env!("CARGO_PKG_VERSION"), "\n");
+        assert_eq!(ours.stdout, theirs.stdout + line);
+        assert_eq!(ours.stderr, "");
+    }
+}
+
+#[test]
+fn an_object_without_matmul_is_flangs_but_for_the_mark() {
+    let source = "subroutine s() bind(c, name='NAME')\nend";
+    // The second name shares its bytes with the file symbol's, so that object cannot be marked.
+    for (name, file_symbol) in [("other", "fmatmul.f"), ("le", "FIRModule")] {
+        let folder = Folder::with("s.f90", &source.replace("NAME", name));
+        folder.build(V22, "-O2 -c s.f90");
+        folder.plain(V22, "-O2 -c s.f90 -o plain.o").succeeds();
+        let [ours, theirs] = ["s.o", "plain.o"]
+            .map(|object| String::from_utf8_lossy(&folder.read(object)).into_owned());
+        assert_eq!(ours, theirs.replace("FIRModule", file_symbol));
+    }
 }
 
 #[test]
@@ -143,7 +179,6 @@ fn output_diagnostics_and_exit_codes_are_flangs() {
     folder.write("bad.f90", &PROGRAM.replace("a = 1", "a = 'text'"));
     for flang in [V19, V22] {
         for words in [
-            "--version",
             "",
             "-v",
             "-E p.f90",
@@ -191,11 +226,7 @@ fn a_failure_removes_its_stale_output_and_spares_the_other_sources() {
 fn flang_is_found_on_the_path_and_is_never_the_wrapper_itself() {
     let folder = Folder::new();
     let wrapper = installed("bin/fmatmul-flang");
-    let run = || {
-        Run::new(&wrapper)
-            .env("PATH", folder.path(""))
-            .arg("--version")
-    };
+    let run = || Run::new(&wrapper).env("PATH", folder.path("")).arg("-E");
     let refused = run().outcome();
     assert_eq!(refused.status.code(), Some(127));
     assert!(refused.stderr.contains("FMATMUL_FLANG"), "{refused}");

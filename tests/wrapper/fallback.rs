@@ -3,6 +3,7 @@
 use crate::folder::{Folder, PROGRAM};
 use crate::support::Flang::V22;
 use crate::support::{Outcome, Run, installed};
+use std::env::consts::ARCH;
 use std::os::unix::process::ExitStatusExt;
 
 /// A flang of the future: it runs `after_hlfir` once it has written HLFIR to `$out`.
@@ -98,6 +99,58 @@ fn another_architecture_gets_no_calls() {
         .succeeds();
     assert_eq!(outcome.warnings().len(), 1, "{outcome}");
     assert!(outcome.stdout.contains("_QQmain") && !outcome.stdout.contains("fmatmul_assign"));
+}
+
+#[test]
+fn a_strict_build_stops_instead_of_falling_back() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    let compile = |words: &str| folder.wrapped(V22, &format!("-O2 -c p.f90 {words}"));
+    for (run, reason) in [
+        (future_flang(&folder, "exit 1").arg("-c"), "HLFIR"),
+        (compile("--target=powerpc64le-linux-gnu"), "powerpc64le"),
+        (
+            compile("").env("TMPDIR", folder.path("missing")),
+            "temporary",
+        ),
+        (compile("").env("FMATMUL_FLANG", "gfortran-12"), "not LLVM"),
+    ] {
+        let outcome = run.env("FMATMUL_STRICT", "1").outcome();
+        outcome.assert_forbidden(reason);
+        assert!(!folder.path("p.o").exists(), "{outcome}");
+    }
+    let sound = folder.wrapped(V22, "-O2 p.f90").env("FMATMUL_STRICT", "1");
+    assert_eq!(sound.succeeds().stderr, "");
+    folder.runs_in_library();
+}
+
+#[test]
+fn an_object_that_fell_back_is_not_marked_as_ours() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    future_flang(&folder, "exit 1").arg("-c").succeeds();
+    assert!(String::from_utf8_lossy(&folder.read("p.o")).contains("FIRModule"));
+}
+
+#[test]
+fn other_compilers_do_not_pass_for_llvm_flang() {
+    let jobs = r#"printf ' "/opt/bin/flang1" "p.f90"\n "/opt/bin/flang2" "p.ilm"\n'"#;
+    for answer in [
+        format!("echo 'flang version 20.1.0'; echo 'Target: {ARCH}-linux-gnu'; {jobs}"),
+        format!("echo 'AMD clang version 17.0.6 (CLANG: AOCC_5.0.0)'; {jobs}"),
+        "echo 'AMD flang-classic version 19.0.0'".into(),
+        "echo 'nvfortran 25.1-0 64-bit target on x86-64 Linux'".into(),
+        "echo 'ifx (IFX) 2025.0.4 20241205'".into(),
+        "gfortran-12 \"$@\" 2>&1".into(),
+    ] {
+        let folder = Folder::with("p.f90", PROGRAM);
+        let script = format!(
+            "answer() {{ {answer}; }}
+case $1 in '-###') answer \"$@\" >&2;; --version) answer \"$@\";; *) exec gfortran-12 \"$@\";; esac"
+        );
+        folder.write_script("other", &script);
+        let build = folder.wrapped(V22, "-O2 p.f90");
+        let outcome = build.env("FMATMUL_FLANG", folder.path("other")).succeeds();
+        assert_plain_build(&folder, &outcome, "other is not LLVM flang");
+    }
 }
 
 #[test]

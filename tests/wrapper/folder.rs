@@ -104,6 +104,22 @@ impl Folder {
     }
 }
 
+impl Outcome {
+    /// A wrapper under `FMATMUL_STRICT` must have stopped with one error, which gives `reason`.
+    #[track_caller]
+    pub fn assert_forbidden(&self, reason: &str) {
+        let [line] = self.stderr.lines().collect::<Vec<_>>()[..] else {
+            panic!("not one line in {self}");
+        };
+        let is_complete = line.contains(reason) && line.contains("FMATMUL_STRICT");
+        assert!(
+            line.starts_with("fmatmul: error: ") && is_complete,
+            "{self}"
+        );
+        assert_eq!(self.status.code(), Some(1), "{self}");
+    }
+}
+
 impl Drop for Folder {
     fn drop(&mut self) {
         let left: Vec<_> = fs::read_dir(self.temporary()).unwrap().collect();

@@ -1,7 +1,7 @@
 //! `fmatmul-flang` stands in for flang and sends MATMUL, and nothing else, to the library.
 //!
-//! Most commands go straight to flang, with the library added if they link. When a source may use
-//! MATMUL, we run the driver's jobs ourselves and rewrite flang's IR half way through the compile.
+//! Queries and links go straight to flang, the latter with the library added. For a compile we run the
+//! driver's jobs ourselves, and if a source may use MATMUL we rewrite flang's IR half way through.
 
 mod driver;
 mod ir;
@@ -46,23 +46,35 @@ fn run(arguments: &Arguments) -> io::Result<ExitCode> {
         Ok(Outcome::Delegate(words)) => Err(flang.exec(&words)),
         Err(error) if is_forbidden(&error) => Err(error),
         Err(reason) => {
-            fall_back(reason, "running plain flang")?;
+            if arguments.may_link() || may_compile_matmul(arguments) {
+                fall_back(reason, "running plain flang")?;
+            }
             Err(flang.exec(arguments.given()))
         }
     }
 }
 
+fn may_compile_matmul(arguments: &Arguments) -> bool {
+    let screen = Screen::new(arguments.own());
+    arguments.may_compile(|source| screen.may_use_matmul(source))
+}
+
 fn intercept(flang: &RealCompiler, arguments: &Arguments) -> io::Result<Outcome> {
     let unchanged = || Ok(Outcome::Delegate(arguments.given().to_vec()));
-    let screen = Screen::new(arguments.own());
-    let may_rewrite = arguments.may_compile(|source| screen.may_use_matmul(source));
-    if !may_rewrite && !arguments.may_link() {
+    let may_compile = arguments.may_compile(|_| true);
+    if !may_compile && !arguments.may_link() {
         return unchanged();
     }
 
-    let scratch = may_rewrite.then(Scratch::new).transpose();
-    let scratch =
-        scratch.or_else(|error| fall_back(error, "compiling with plain flang").map(|()| None))?;
+    let scratch = may_compile
+        .then(Scratch::new)
+        .transpose()
+        .or_else(|error| {
+            if may_compile_matmul(arguments) {
+                fall_back(error, "compiling with plain flang")?;
+            }
+            io::Result::Ok(None)
+        })?;
     let plan_of = |words: &[OsString]| Plan::ask(flang, words, scratch.as_ref());
     // With no plan the command is a query or a mistake, and flang answers both best.
     let Some(mut plan) = plan_of(arguments.given())? else {

@@ -5,9 +5,12 @@ use std::error::Error;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// What a shell returns for a command that it cannot find.
 const NOT_FOUND: u8 = 127;
+
+static FALL_BACKS: AtomicUsize = AtomicUsize::new(0);
 
 fn warn(message: impl Display) {
     let _ = writeln!(io::stderr(), "fmatmul: warning: {message}");
@@ -26,7 +29,12 @@ pub fn fall_back(reason: impl Display, instead: impl Display) -> io::Result<()> 
         return Err(io::Error::other(Forbidden(message)));
     }
     warn(format_args!("{reason}; {instead}"));
+    FALL_BACKS.fetch_add(1, Relaxed);
     Ok(())
+}
+
+pub fn fall_back_count() -> usize {
+    FALL_BACKS.load(Relaxed)
 }
 
 /// Whether the error comes from [`fall_back`].

@@ -3,6 +3,7 @@
 mod compile;
 mod job;
 pub mod libtool;
+mod mark;
 mod plan;
 
 pub use crate::wrapper::scratch::Scratch;

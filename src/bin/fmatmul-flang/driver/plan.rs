@@ -3,8 +3,9 @@
 use super::Scratch;
 use super::compile::compile;
 use super::job::Job;
+use super::mark::mark;
 use crate::wrapper::compiler::RealCompiler;
-use crate::wrapper::report::{is_forbidden, show_error};
+use crate::wrapper::report::{fall_back_count, is_forbidden, show_error};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
@@ -128,7 +129,7 @@ impl Plan {
             if verbose {
                 show(line);
             }
-            let status = compile(job, self.version, scratch);
+            let status = self.run_job(job, scratch);
             if status.as_ref().is_ok_and(ExitStatus::success) {
                 continue;
             }
@@ -143,6 +144,16 @@ impl Plan {
             first_failure.get_or_insert(code);
         }
         ExitCode::from(first_failure.unwrap_or(0))
+    }
+
+    fn run_job(&self, job: &Job, scratch: &Scratch) -> io::Result<ExitStatus> {
+        let earlier_fall_backs = fall_back_count();
+        let status = compile(job, self.version, scratch)?;
+        let is_ours = job.fortran_source().is_some() && fall_back_count() == earlier_fall_backs;
+        if let Some(object) = job.output().filter(|_| status.success() && is_ours) {
+            mark(Path::new(object))?;
+        }
+        Ok(status)
     }
 }
 
