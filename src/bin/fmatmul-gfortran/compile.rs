@@ -5,7 +5,7 @@
 
 use crate::assembly;
 use crate::inlining::{Inlined, Inliner};
-use crate::job::{FrontEnd, Lto, Products};
+use crate::job::{FrontEnd, Products};
 use crate::wrapper::compiler::exit_code;
 use crate::wrapper::report::fall_back;
 use crate::wrapper::scratch::Scratch;
@@ -17,6 +17,10 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 pub const BY_FLAGS: &str = "leaving small products and matrix × vector to gfortran";
+
+/// Files in the temporary folder.
+const ORDINARY_OUTPUT: &str = "ordinary.s";
+const SAVED_INPUT: &str = "stdin";
 
 pub fn compile(job: &FrontEnd) -> io::Result<ExitCode> {
     let scratch = match Scratch::new() {
@@ -64,7 +68,7 @@ impl Compilation<'_> {
             return self.ordinary(Products::AllAreCalls, Diagnostics::Show, &[]);
         }
         if source == Path::new("-") {
-            let mut saved = File::create(self.scratch.path().join("stdin"))?;
+            let mut saved = File::create(self.scratch.path().join(SAVED_INPUT))?;
             io::copy(&mut io::stdin(), &mut saved)?;
         } else if fs::metadata(source).is_ok_and(|file| !file.is_file()) {
             return self.by_flags("it is not a regular file", Diagnostics::Show);
@@ -82,12 +86,11 @@ impl Compilation<'_> {
     }
 
     fn calls_matmul(&self, text: &[u8]) -> io::Result<bool> {
-        match self.job.lto() {
-            Lto::Slim => self
-                .inliner()
-                .calls_matmul(&self.scratch.path().join("ordinary.s")),
-            Lto::Off | Lto::Fat => Ok(assembly::calls_matmul(text)),
+        if assembly::is_intermediate_code(text) {
+            let file = self.scratch.path().join(ORDINARY_OUTPUT);
+            return self.inliner().calls_matmul(&file);
         }
+        Ok(assembly::calls_matmul(text))
     }
 
     fn inlined(&self, diagnostics: Diagnostics) -> io::Result<Built> {
@@ -126,7 +129,7 @@ impl Compilation<'_> {
         diagnostics: Diagnostics,
         extra: &[&str],
     ) -> io::Result<Built> {
-        let output = self.scratch.path().join("ordinary.s");
+        let output = self.scratch.path().join(ORDINARY_OUTPUT);
         let mut command = self.command(products, &output)?;
         if diagnostics == Diagnostics::AlreadyShown {
             command.arg("-w").stdout(Stdio::null());
@@ -141,7 +144,7 @@ impl Compilation<'_> {
 
     fn command(&self, products: Products, output: &Path) -> io::Result<Command> {
         let mut command = self.job.command(products, output);
-        let saved_input = self.scratch.path().join("stdin");
+        let saved_input = self.scratch.path().join(SAVED_INPUT);
         if saved_input.exists() {
             command.stdin(File::open(saved_input)?);
         }

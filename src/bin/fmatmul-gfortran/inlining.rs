@@ -2,7 +2,7 @@
 //!
 //! The result is assembly, as the front end's would be, so the driver's later jobs need no change.
 
-use crate::job::{FrontEnd, Lto};
+use crate::job::FrontEnd;
 use crate::wrapper::scratch::Scratch;
 use crate::{assembly, entry, symbols};
 use std::env;
@@ -48,21 +48,20 @@ impl Inliner<'_> {
         resolution_option.push(resolutions);
 
         let joined = self.file("joined.s");
-        let keeps_lto = self.job.lto() == Lto::Slim;
         let mut command = self.job.sibling("lto1");
         command.arg("-quiet").args(self.job.back_end_options());
         command.arg("-Wno-lto-type-mismatch").arg(resolution_option);
         // The assembler would refuse to add a line table of its own to the front end's.
         command.arg("-gno-as-loc-support");
-        command.args(match keeps_lto {
-            true => ["-flto", "-flinker-output=rel"],
-            false => ["-fno-lto", "-flinker-output=nolto-rel"],
-        });
+        // The front end has written the coverage notes, which this would empty.
+        command.arg("-fno-test-coverage");
+        // Even under `-flto`: in intermediate code the entry points would stay global, and collide.
+        command.args(["-fno-lto", "-flinker-output=nolto-rel"]);
         let back_spoke = self.step(command.args([user, entry_points]).arg("-o").arg(&joined))?;
 
         let joined = fs::read(joined)?;
         Ok(Some(Inlined {
-            assembly: assembly::complete(&joined, &user_text, keeps_lto),
+            assembly: assembly::complete(&joined, &user_text),
             spoke: front_spoke || back_spoke,
         }))
     }

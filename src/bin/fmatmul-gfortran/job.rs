@@ -1,7 +1,7 @@
 //! The job in which gfortran's front end, `f951`, turns one source into assembly.
 
 use crate::wrapper::arguments::expand_response_files;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -27,16 +27,6 @@ impl Products {
         };
         [limit, "-fno-external-blas"]
     }
-}
-
-/// What `-flto` asks for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Lto {
-    Off,
-    /// GCC's intermediate code alone.
-    Slim,
-    /// That and machine code.
-    Fat,
 }
 
 pub struct FrontEnd {
@@ -87,21 +77,6 @@ impl FrontEnd {
             .is_some_and(|level| level != "-O0" && level != "-Og")
     }
 
-    pub fn lto(&self) -> Lto {
-        let is_on = |name: &str| {
-            let (on, off) = (format!("-f{name}"), format!("-fno-{name}"));
-            let stems = self.options.iter().rev().map(|word| stem(word));
-            let mut settings =
-                stems.filter(|&stem| stem == on.as_bytes() || stem == off.as_bytes());
-            settings.next() == Some(on.as_bytes())
-        };
-        match (is_on("lto"), is_on("fat-lto-objects")) {
-            (false, _) => Lto::Off,
-            (true, false) => Lto::Slim,
-            (true, true) => Lto::Fat,
-        }
-    }
-
     pub fn has(&self, option: &str) -> bool {
         self.options.iter().any(|word| word == option)
     }
@@ -132,10 +107,4 @@ impl FrontEnd {
         );
         options
     }
-}
-
-/// `-flto` of `-flto=auto`.
-fn stem(option: &OsStr) -> &[u8] {
-    let bytes = option.as_bytes();
-    bytes.split(|&byte| byte == b'=').next().unwrap_or(bytes)
 }

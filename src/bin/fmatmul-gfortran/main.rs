@@ -10,6 +10,7 @@ mod inlining;
 mod job;
 mod plan;
 mod symbols;
+#[allow(dead_code, reason = "only fmatmul-flang needs some of it")]
 #[path = "../wrapper/mod.rs"]
 mod wrapper;
 

@@ -2,7 +2,7 @@
 
 use crate::wrapper::arguments::Arguments;
 use crate::wrapper::compiler::RealCompiler;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -39,7 +39,7 @@ impl Plan {
             )));
         }
 
-        let runs = |name: &str| listing.lines().filter_map(program).any(|own| own == name);
+        let runs = |name: &str| job_words(&listing).any(|word| Path::new(word).ends_with(name));
         let narrow = NARROW_TARGETS.into_iter().find(|m| arguments.has_any(&[m]));
         let target = listing.lines().find_map(|l| l.strip_prefix("Target: "));
         let plan = narrow.or(target).map(|target| Self {
@@ -63,12 +63,8 @@ fn major_version(listing: &str) -> Option<u32> {
     version?.split('.').next()?.parse().ok()
 }
 
-/// A job's line starts with a space. Its words are quoted only if they need it.
-fn program(line: &str) -> Option<&OsStr> {
-    let line = line.strip_prefix(' ')?;
-    let path = match line.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next()?,
-        None => line.split(' ').next()?,
-    };
-    Path::new(path).file_name()
+/// A job's line starts with a space, and its program need not be its first word.
+fn job_words(listing: &str) -> impl Iterator<Item = &str> {
+    let jobs = listing.lines().filter(|line| line.starts_with(' '));
+    jobs.flat_map(|job| job.split([' ', '"']))
 }

@@ -24,15 +24,17 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
 
   struct product p = product_of(c, scaled(a, a_bytes / sizeof(Operand)), scaled(b, b_bytes / sizeof(Operand)));
   enum code by_rows = code_for(p, TYPED(LANES)), by_columns = code_for(transposed_product(p), TYPED(LANES));
-  int exchanges = by_rows == NO_CODE && (by_columns != NO_CODE || a_form == ROW);
+  int exchanges = by_rows == BY_BLOCKS && (by_columns != BY_BLOCKS || a_form == ROW);
   enum code code = exchanges ? by_columns : by_rows;
+  if (exchanges)
+    p = transposed_product(p);
   int is_inline = conforms(p) && stays_inline(p, code, CATEGORY == COMPLEX ? 3 : 1);
   /* If this fails, the library tries again and reports it. */
   if (is_inline && allocates)
     is_inline = (p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element))) != 0;
 
   if (__builtin_expect(is_inline, 1)) {
-    TYPED(multiply)(exchanges ? transposed_product(p) : p, code);
+    TYPED(multiply)(p, code);
   } else {
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;

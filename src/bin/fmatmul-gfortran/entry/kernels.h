@@ -3,9 +3,12 @@
 
 #if CATEGORY == COMPLEX
 typedef _Complex SCALAR Element, Operand;
+/* To vectorise a sum beside a difference, GCC computes both in every lane, which raises false flags.
+   It cannot see that this variable makes one of the sums a difference. */
+__attribute__((used)) static SCALAR TYPED(fmatmul_minus_one) = -1;
 #elif CATEGORY == LOGICAL
-/* Logical operands are of any kind, and only their lowest byte counts. */
-typedef SCALAR Element;
+/* No type of C is the same as a logical. Operands are of any kind, and only their lowest byte counts. */
+typedef SCALAR __attribute__((may_alias)) Element;
 typedef unsigned char Operand;
 #else
 typedef SCALAR Element, Operand;
@@ -17,8 +20,8 @@ typedef SCALAR Element, Operand;
 
 INLINE Element TYPED(add_term)(Element sum, Operand x, Operand y) {
 #if CATEGORY == COMPLEX
-  return __builtin_complex(__real__ sum + (__real__ x * __real__ y - __imag__ x * __imag__ y),
-                           __imag__ sum + (__imag__ x * __real__ y + __real__ x * __imag__ y));
+  return __builtin_complex(__real__ sum + __real__ x * __real__ y + __imag__ x * (__imag__ y * TYPED(fmatmul_minus_one)),
+                           __imag__ sum + __imag__ x * __real__ y + __real__ x * __imag__ y);
 #elif CATEGORY == LOGICAL
   return sum | (x != 0 & y != 0);
 #else
@@ -52,8 +55,12 @@ INLINE void TYPED(by_scalars)(struct product p) {
   for (index j = 0; j < p.n; j++) {
     Element sums[SUMS];
     UNROLLED(i, p.m, SUMS) sums[i] = 0;
-    for (index l = 0; l < p.k; l++)
+    for (index l = 0; l < p.k; l++) {
       UNROLLED(i, p.m, SUMS) sums[i] = TYPED(add_term)(sums[i], A(i, l), B(l, j));
+      /* Keeps GCC from vectorising a loop of unknown length, whose set-up would outlast it. */
+      if (!IS_CONSTANT(p.k))
+        __asm__ volatile("");
+    }
     UNROLLED(i, p.m, SUMS) C(i, j) = sums[i];
   }
 }
@@ -79,7 +86,6 @@ INLINE void TYPED(by_vectors)(struct product p) {
     Element scalar[3];
     UNROLLED(i, wides, SUMS) wide[i] = (Wide){0};
     UNROLLED(i, scalars, 3) scalar[i] = 0;
-#pragma GCC unroll 8
     for (index l = 0; l < p.k; l++) {
       UNROLLED(i, wides, SUMS) wide[i] += *(const Wide *)&A(i * lanes, l) * B(l, j);
       if (narrow_row < scalar_row)
@@ -97,30 +103,29 @@ enum { TYPED(LANES) = 0 };
 INLINE void TYPED(by_vectors)(struct product p) { __builtin_unreachable(); }
 #endif
 
-/* For extents that are known only at run time. One copy serves a source file. The product comes in
-   pieces, so that half of it travels in registers. */
-__attribute__((noinline, noclone)) static void TYPED(fmatmul_tiny)(
-    index m, index k, index n, Element *c, Operand *a, Operand *b, index c_row, index c_column,
-    index a_row, index a_column, index b_row, index b_column) {
-  if (m < 1 || k < 1 || n < 1)
-    __builtin_unreachable();
-  for (; m > 0; m -= SUMS, c += SUMS * c_row, a += SUMS * a_row) {
-    struct product p = {{c, m, n, c_row, c_column}, {a, m, k, a_row, a_column}, {b, k, n, b_row, b_column}, m, k, n};
-#define WITH_ROWS(rows) p.m = rows, TYPED(by_scalars)(p)
-    switch (m) {
-    case 1: return WITH_ROWS(1);
-    case 2: return WITH_ROWS(2);
-    case 3: return WITH_ROWS(3);
-    case 4: return WITH_ROWS(4);
-    case 5: return WITH_ROWS(5);
-    case 6: return WITH_ROWS(6);
-    case 7: return WITH_ROWS(7);
-    default: WITH_ROWS(SUMS);
-    }
-  }
+/* `count` rows of the product, from row `first`. */
+INLINE struct product TYPED(rows)(struct product p, index first, index count) {
+  p.a.base = (void *)&A(first, 0);
+  p.c.base = &C(first, 0);
+  p.m = count;
+  return p;
+}
+
+/* For a number of rows that is known only at run time. */
+INLINE void TYPED(by_blocks)(struct product p) {
+  index i = 0;
+  if (HAS_VECTORS && is_dense(p))
+    for (; i + 4 <= p.m; i += 4)
+      TYPED(by_vectors)(TYPED(rows)(p, i, 4));
+  for (; i + 2 <= p.m; i += 2)
+    TYPED(by_scalars)(TYPED(rows)(p, i, 2));
+  if (i < p.m)
+    TYPED(by_scalars)(TYPED(rows)(p, i, 1));
 }
 
 INLINE void TYPED(multiply)(struct product p, enum code code) {
+  if (p.m < 1 || p.k < 1 || p.n < 1)
+    __builtin_unreachable();
   switch (code) {
   case STRAIGHT_LINE:
     return TYPED(straight_line)(p);
@@ -130,8 +135,7 @@ INLINE void TYPED(multiply)(struct product p, enum code code) {
     return TYPED(keeping_a)(p);
   case BY_SCALARS:
     return TYPED(by_scalars)(p);
-  default:
-    return TYPED(fmatmul_tiny)(p.m, p.k, p.n, p.c.base, p.a.base, p.b.base, p.c.row_stride, p.c.column_stride,
-                               p.a.row_stride, p.a.column_stride, p.b.row_stride, p.b.column_stride);
+  case BY_BLOCKS:
+    return TYPED(by_blocks)(p);
   }
 }

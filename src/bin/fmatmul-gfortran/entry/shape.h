@@ -13,11 +13,10 @@
 /* The most multiply-adds of real(8) for which each kind of code beats a call of the library, measured
    at -O3 -march=native on an Ice Lake. */
 #define VECTOR_WORK 1800
-#define KEPT_WORK 1024
+#define KEPT_WORK 16384
 #define SCALAR_WORK 300
-#define TINY_WORK 128
-/* The same, when an extent that is known only at run time exceeds SUMS. */
-#define THIN_WORK 64
+#define DENSE_BLOCK_WORK 256
+#define BLOCK_WORK 100
 
 struct product {
   struct matrix c, a, b;
@@ -41,6 +40,9 @@ INLINE int conforms(struct product p) {
   return ((p.a.rows ^ p.c.rows) | (p.a.columns ^ p.b.rows) | (p.b.columns ^ p.c.columns)) == 0;
 }
 
+/* Whether vectors can run down the columns. */
+INLINE int is_dense(struct product p) { return p.a.row_stride == 1 & p.c.row_stride == 1; }
+
 INLINE int is_constant_within(index value, index limit) { return IS_CONSTANT(value) & (value <= limit); }
 
 /* Whether all extents are from 1 to `limit`, which is a power of two. */
@@ -53,21 +55,21 @@ INLINE int work_within(struct product p, index limit) {
   return extents_within(p, 1 << 12) && p.m * p.k * p.n <= limit;
 }
 
-enum code { NO_CODE, STRAIGHT_LINE, BY_VECTORS, KEEPING_A, BY_SCALARS };
+enum code { STRAIGHT_LINE, BY_VECTORS, KEEPING_A, BY_SCALARS, BY_BLOCKS };
 
 /* The code that suits what the compiler knows of the rows of c. `lanes` is 0 for a type without vectors. */
 INLINE enum code code_for(struct product p, index lanes) {
   if (!IS_CONSTANT(p.m))
-    return NO_CODE;
+    return BY_BLOCKS;
   if (p.m <= STRAIGHT && is_constant_within(p.k, STRAIGHT) && is_constant_within(p.n, STRAIGHT))
     return STRAIGHT_LINE;
-  int is_dense = IS_CONSTANT(p.a.row_stride) && p.a.row_stride == 1 && IS_CONSTANT(p.c.row_stride) && p.c.row_stride == 1;
-  if (is_dense && p.m >= 4 && p.m <= SUMS * lanes)
+  int dense = is_dense(p);
+  if (IS_CONSTANT(dense) && dense && p.m >= 4 && p.m <= SUMS * lanes)
     return BY_VECTORS;
   if (p.m <= KEPT && is_constant_within(p.k, KEPT))
     return KEEPING_A;
   /* A single sum of unknown length is better left to code that works across the columns. */
-  return p.m <= SUMS && (p.m > 1 || IS_CONSTANT(p.k)) ? BY_SCALARS : NO_CODE;
+  return p.m <= SUMS && (p.m > 1 || IS_CONSTANT(p.k)) ? BY_SCALARS : BY_BLOCKS;
 }
 
 /* `weight` is the cost of a multiply-add, relative to real(8). */
@@ -82,7 +84,7 @@ INLINE int stays_inline(struct product p, enum code code, index weight) {
   case BY_SCALARS:
     return work_within(p, SCALAR_WORK / weight);
   default:
-    return work_within(p, (extents_within(p, SUMS) ? TINY_WORK : THIN_WORK) / weight);
+    return work_within(p, DENSE_BLOCK_WORK / weight) && (p.m * p.k * p.n <= BLOCK_WORK / weight || (p.m >= 4 && is_dense(p)));
   }
 }
 

@@ -1,0 +1,134 @@
+//! What the wrapper cannot inline it compiles with flags, after one warning, unless that is forbidden.
+
+use crate::folder::{Folder, PROGRAM};
+use crate::support::Gfortran::V12;
+use crate::support::{Run, installed};
+use std::os::unix::fs::symlink;
+
+/// Makes a folder for `-B` with gfortran's compilers, except that `lto1` is this script.
+fn replace_lto1(folder: &Folder, script: &str) {
+    folder.write_script("tools/lto1", script);
+    for name in ["f951", "cc1"] {
+        let query = V12.plain().arg(format!("-print-prog-name={name}"));
+        let real = query.succeeds().stdout;
+        symlink(real.trim_end(), folder.path("tools").join(name)).unwrap();
+    }
+}
+
+/// `build` must give a warning and a program, and under `FMATMUL_STRICT` an error and none.
+#[track_caller]
+fn assert_falls_back(folder: &Folder, build: impl Fn() -> Run, reason: &str) {
+    let strict = build().env("FMATMUL_STRICT", "1").outcome();
+    strict.assert_forbidden(reason);
+    assert!(!folder.path("a.out").exists());
+
+    let outcome = build().env("FMATMUL_STRICT", "0").succeeds();
+    let [warning] = outcome.stderr.lines().collect::<Vec<_>>()[..] else {
+        panic!("not one line in {outcome}");
+    };
+    assert!(
+        warning.starts_with("fmatmul: warning: ") && warning.contains(reason),
+        "{warning}"
+    );
+    assert_eq!(folder.program().succeeds().stdout, "729\n");
+}
+
+/// The wrapper and its library under another prefix.
+fn copy_of_wrapper(folder: &Folder, prefix: &str, files: &[&str]) -> impl Fn() -> Run {
+    for file in files {
+        let copy = Run::new("install").arg("-D").arg(installed(file));
+        copy.arg(folder.path(prefix).join(file)).succeeds();
+    }
+    let wrapper = folder.path(prefix).join("bin/fmatmul-gfortran");
+    move || folder.inside(Run::new(&wrapper), "-O2 p.f90")
+}
+
+#[test]
+fn without_link_time_optimisation_large_products_still_reach_the_library() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    replace_lto1(&folder, "echo 'lto1: error: not built' >&2; exit 1");
+    let build = || folder.gfortran(V12, "-B tools/ -O2 p.f90");
+    assert_falls_back(&folder, build, "p.f90: lto1 failed (not built)");
+    folder.runs_in_library();
+}
+
+#[test]
+fn a_fall_back_shows_diagnostics_once() {
+    for name in ["matmul", "mat&\n&mul"] {
+        let text = PROGRAM.replace("a = 1", "a = 1; i = 1.5");
+        let folder = Folder::with("p.f90", &text.replace("matmul", name));
+        replace_lto1(&folder, "exit 1");
+        let build = folder.gfortran(V12, "-B tools/ -O2 -Wconversion p.f90");
+        let outcome = build.succeeds();
+        assert_eq!(outcome.warnings().len(), 1, "{outcome}");
+        assert_eq!(outcome.stderr.matches("Warning:").count(), 1, "{outcome}");
+    }
+}
+
+#[test]
+fn code_for_a_device_keeps_its_tables() {
+    let text = PROGRAM.replace("a = 1", "!$omp target\na = 1\n!$omp end target");
+    let folder = Folder::with("p.f90", &text);
+    let build = || folder.gfortran(V12, "-O2 -fopenmp p.f90");
+    assert_falls_back(&folder, build, "offload device");
+}
+
+#[test]
+fn a_wrapper_of_the_users_still_runs() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    folder.write_script("own", "touch ran; exec \"$@\"");
+    let build = || folder.gfortran(V12, "-O2 -wrapper ./own p.f90");
+    assert_falls_back(&folder, build, "-wrapper");
+    folder.runs_in_library();
+    assert!(folder.path("ran").exists());
+}
+
+#[test]
+fn a_prefix_with_a_comma_or_without_the_library_is_reported() {
+    let files = ["bin/fmatmul-gfortran", "lib/libfmatmul.a"];
+    for (prefix, count, reason) in [("a,b", 2, "comma"), ("alone", 1, "libfmatmul.a is missing")] {
+        let folder = Folder::with("p.f90", PROGRAM);
+        assert_falls_back(
+            &folder,
+            copy_of_wrapper(&folder, prefix, &files[..count]),
+            reason,
+        );
+    }
+}
+
+#[test]
+fn another_compiler_is_reported() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    let build = || {
+        folder
+            .gfortran(V12, "p.f90")
+            .env("FMATMUL_GFORTRAN", "flang-22")
+    };
+    assert_falls_back(&folder, build, "flang-22 is not gfortran");
+
+    let missing = folder
+        .gfortran(V12, "p.f90")
+        .env("FMATMUL_GFORTRAN", "gfortran-0");
+    assert_eq!(missing.outcome().status.code(), Some(127));
+}
+
+#[test]
+fn another_architecture_gets_no_calls() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    let outcome = folder.gfortran(V12, "-O2 -m32 -S -o - p.f90").succeeds();
+    assert_eq!(outcome.warnings().len(), 1, "{outcome}");
+    assert!(outcome.stdout.contains("main") && !outcome.stdout.contains("fmatmul"));
+}
+
+#[test]
+fn a_stopped_job_cleans_up() {
+    let folder = Folder::with("p.f90", PROGRAM);
+    // It would outlast the test's time limit if the signal were not passed on.
+    replace_lto1(&folder, "kill -TERM $PPID; exec sleep 1000");
+    let outcome = folder.gfortran(V12, "-B tools/ -O2 p.f90").outcome();
+    assert!(
+        !outcome.status.success() && outcome.warnings().is_empty(),
+        "{outcome}"
+    );
+    assert!(!folder.path("a.out").exists());
+}

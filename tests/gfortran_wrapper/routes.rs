@@ -1,0 +1,58 @@
+//! Which products stay inline, and which reach the library.
+
+use crate::folder::Folder;
+use crate::support::Gfortran;
+
+#[test]
+fn constant_tiny_products_leave_no_call() {
+    let source = "subroutine s(a, b, c, x, y, z, l)
+        real(8) :: a(3, 3), b(3, 3), c(3, 3), x(3), y(6, 6)
+        complex :: z(2, 2)
+        logical(1) :: l(3, 3)
+        x = matmul(a, x)
+        c = c + matmul(transpose(a), matmul(b, a))
+        y = matmul(y, y)
+        z = matmul(conjg(z), z)
+        l = matmul(l, l)
+        end";
+    let folder = Folder::with("s.f90", source);
+    for gfortran in Gfortran::ALL {
+        for level in ["-O1", "-O2", "-O3 -march=native"] {
+            folder.compile(gfortran, &format!("{level} -c s.f90"));
+            let mut needed = folder.undefined("s.o");
+            needed.retain(|name| name.contains("matmul") || name == "malloc");
+            assert!(needed.is_empty(), "{gfortran:?} {level}: {needed:?}");
+        }
+    }
+}
+
+#[test]
+fn run_time_extents_choose_the_route_and_wrong_ones_stop() {
+    let folder = Folder::with("p.f90", include_str!("programs/routes.f90"));
+    for gfortran in Gfortran::ALL {
+        folder.compile(gfortran, "-O2 -g p.f90");
+        let run = |extents: &str| folder.program().args(extents.split(' '));
+        for (extents, sum) in [("3 3 3", "9\n"), ("8 8 8", "64\n"), ("4 4 4 4", "64\n")] {
+            let outcome = run(extents).env("FMATMUL_PROFILE", "1").succeeds();
+            assert_eq!((&*outcome.stdout, &*outcome.stderr), (sum, ""));
+        }
+        for (extents, shape, line) in [("60 60 60", [60, 60, 1], 20), ("9 9 9 9", [9, 9, 9], 17)] {
+            let (outcome, profile) = run(extents).profiled();
+            assert_eq!(
+                outcome.stdout,
+                format!("{}\n", shape.iter().product::<u64>())
+            );
+            let site = &profile.sites[0];
+            assert_eq!((profile.calls(), site.shape, site.line), (1, shape, line));
+            assert!(site.file.ends_with("p.f90"), "{site:?}");
+        }
+        for extents in ["3 3 4", "2 3 2 2", "60 60 59"] {
+            let outcome = run(extents).outcome();
+            assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(2), ""));
+            assert!(
+                outcome.stderr.contains("Incorrect extent in argument B"),
+                "{outcome}"
+            );
+        }
+    }
+}
