@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod build_tools;
 mod git_url;
 mod tarball;
 
