@@ -68,7 +68,9 @@ impl Call {
             )
         };
         let (a, b) = operands();
-        if a.cols != b.rows || !shortcut.takes((a.rows, a.cols, b.cols)) {
+        let holds_kind =
+            left.element_bytes() == kind.size() && right.element_bytes() == kind.size();
+        if !holds_kind || a.cols != b.rows || !shortcut.takes((a.rows, a.cols, b.cols)) {
             return None;
         }
         let c = if self.result.has_storage() {
@@ -114,6 +116,11 @@ impl Call {
         if !matches!((a_rank, b_rank), (2, 2) | (2, 1) | (1, 2)) {
             fatal::stop(format_args!(
                 "Incorrect ranks of the arguments in MATMUL intrinsic: {a_rank} and {b_rank}"
+            ));
+        }
+        if self.a.describes_parent_of(operand_kind) || self.b.describes_parent_of(operand_kind) {
+            fatal::stop(format_args!(
+                "gfortran passes TRANSPOSE(x%part) to MATMUL incorrectly; copy x%part to an array first"
             ));
         }
         // SAFETY: the promise of `new`, and a rank that we have just checked.

@@ -5,6 +5,8 @@ use crate::view::Matrix;
 
 /// Type codes.
 const LOGICAL: u8 = 2;
+const COMPLEX: u8 = 4;
+const DERIVED: u8 = 5;
 const UNSIGNED: u8 = 14;
 
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ pub struct Descriptor {
     pub rank: u8,
     pub type_code: u8,
     pub attribute: i16,
-    /// Often left unset. gfortran copies an array whose span is not its element's size before a call.
+    /// Often left unset, so of no use. libgfortran's MATMUL ignores it too.
     pub span: isize,
 }
 
@@ -60,6 +62,7 @@ impl Array {
     }
 
     /// Of an operand.
+    #[inline(always)]
     pub fn element_bytes(self) -> usize {
         // SAFETY: the promise of `new`.
         unsafe { (*self.0).element_bytes }
@@ -73,6 +76,12 @@ impl Array {
     /// Of an operand.
     pub fn is_unsigned(self) -> bool {
         self.type_code() == UNSIGNED
+    }
+
+    /// For an operand such as `transpose(x%part)`, gfortran 12 to 16 describe `x`, and lose the place of
+    /// the part. `kind` is the part's.
+    pub fn describes_parent_of(self, kind: Kind) -> bool {
+        matches!(self.type_code(), COMPLEX | DERIVED) && self.element_bytes() > kind.size()
     }
 
     fn type_code(self) -> u8 {
