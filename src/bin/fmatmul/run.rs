@@ -18,6 +18,10 @@ use std::{env, path};
 /// Above the descriptors that shell scripts and MPI launchers take by number.
 const FIRST_SPARE_DESCRIPTOR: libc::c_int = 200;
 
+/// A process with no product prints nothing, which would leave the user guessing.
+const PROFILE_REMINDER: &str = "note: if no profile follows a normal end, no product reached the library; \
+    gfortran inlines small and matrix-vector ones";
+
 pub enum Report {
     Table,
     Json(PathBuf),
@@ -28,10 +32,14 @@ pub enum Report {
 pub fn run(program: &OsStr, arguments: &[OsString], report: Option<Report>) -> (io::Error, u8) {
     let mut command = Command::new(program);
     command.args(arguments);
+    let reminder = matches!(report, Some(Report::Table)).then(|| PROFILE_REMINDER.into());
     if let Err(error) = set_variables(&mut command, report) {
         return (error, 125);
     }
-    if let Some(text) = find(program).and_then(|path| obstacle(&path)) {
+    // One rank of an MPI job speaks for all.
+    let speaks = fmatmul::internals::rank().is_none_or(|rank| rank == 0);
+    let path = find(program).filter(|_| speaks);
+    if let Some(text) = path.and_then(|path| obstacle(&path).or(reminder)) {
         let lines = text.lines().map(|line| format!("fmatmul: {line}\n"));
         let _ = io::stderr().write_all(lines.collect::<String>().as_bytes());
     }
