@@ -1,7 +1,7 @@
 //! Make, CMake and fpm, against the tarball of `scripts/package`.
 
 use crate::support::Flang::{self, V19, V22};
-use crate::support::{Outcome, Run, repository};
+use crate::support::{Gfortran, Outcome, Run, repository};
 use crate::{assert_uses_library, make_with_wrapper, project, with_cargo_settings};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -124,4 +124,40 @@ fn the_cmake_package_warns_that_flang_22_needs_the_wrapper() {
         configured.stderr.contains("bin/fmatmul-flang"),
         "{configured}"
     );
+}
+
+#[test]
+fn pkg_config_and_the_cmake_package_serve_gfortran() {
+    let (prefix, project) = (unpacked(), project());
+    let gfortran = Gfortran::V12.program();
+    let make = Run::new("make").env("PKG_CONFIG_PATH", prefix.path().join("lib/pkgconfig"));
+    make.arg(format!("FC={}", gfortran.display()))
+        .args(["FFLAGS=-O0", "LDFLAGS=$$(pkg-config --libs fmatmul)"])
+        .dir(&project)
+        .succeeds();
+    assert_uses_library(&project.path().join("main"));
+
+    let cmake = Run::new("cmake").args(["-B", "build", &format!("-DWANTED_VERSION={VERSION}")]);
+    let cmake = cmake
+        .env("FC", gfortran)
+        .env("CMAKE_PREFIX_PATH", prefix.path());
+    assert_eq!(cmake.dir(&project).succeeds().stderr, "");
+    build_and_run(&project, V22);
+}
+
+#[test]
+fn the_conda_recipe_has_this_version() {
+    let recipe = std::fs::read_to_string(repository("packaging/conda/recipe.yaml")).unwrap();
+    assert!(recipe.contains(&format!("\n  version: {VERSION}\n")));
+}
+
+#[test]
+fn the_wrappers_have_their_second_names() {
+    let prefix = unpacked();
+    for compiler in ["flang", "gfortran"] {
+        let [first, second] = [format!("fmatmul-{compiler}"), format!("{compiler}-fmatmul")]
+            .map(|name| Run::new(prefix.path().join("bin").join(name)).arg("--version"))
+            .map(|run| run.succeeds().stdout);
+        assert!(first.contains("fmatmul") && first == second, "{second}");
+    }
 }

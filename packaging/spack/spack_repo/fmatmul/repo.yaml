@@ -1,0 +1,3 @@
+repo:
+  namespace: fmatmul
+  api: v2.0
