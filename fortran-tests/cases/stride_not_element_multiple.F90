@@ -14,7 +14,10 @@ program stride_not_element_multiple
     a = numbers(n, n, 1)
     allocate(g(n,n))
     g%tag = 1e30; g%z = a
+#ifndef __GFORTRAN__
+    ! gfortran describes this operand wrongly, which tests/gfortran/errors.rs covers.
     c = matmul(transpose(g%z), g%z); CHECK(transpose(a), a, c)
+#endif
     c = matmul(a, a);                CHECK(a, a, c)
     REQUIRE(all(matmul(g%z, g%z) == c))
     REQUIRE(all(matmul(g%z, g(:,2)%z) == c(:,2)))

@@ -19,21 +19,6 @@ fn exports(file: &Path) -> BTreeSet<String> {
     listing.lines().map(String::from).collect()
 }
 
-fn runtime(flang: Flang) -> PathBuf {
-    match flang {
-        Flang::V16 => "/usr/lib/llvm-16/lib/libFortranRuntime.a".into(),
-        Flang::V19 => "/usr/lib/llvm-19/lib/libFortranRuntime.a".into(),
-        Flang::V22 => {
-            let target = flang.plain().arg("-dumpmachine").succeeds().stdout;
-            format!(
-                "/usr/lib/llvm-22/lib/clang/22/lib/{}/libflang_rt.runtime.a",
-                target.trim()
-            )
-            .into()
-        }
-    }
-}
-
 const LIBRARIES: [&str; 3] = ["lib/libfmatmul.a", "lib/libfmatmul.so", "lib/fmatmul.o"];
 
 #[test]
@@ -43,7 +28,7 @@ fn exports_every_matmul_of_the_three_runtimes() {
         ["_FortranAMatmulTranspose", "_FortranAMatmulTransposeDirect"].map(String::from),
     );
     for flang in Flang::ALL {
-        let mut names = exports(&runtime(flang));
+        let mut names = exports(&flang.runtime());
         names.retain(|name| name.starts_with("_FortranAMatmul"));
         assert!(!names.is_empty(), "{flang:?}");
         wanted.append(&mut names);
@@ -89,7 +74,8 @@ fn exports_nothing_else() {
         let mut names = exports(&installed(library));
         names.retain(|name| !name.starts_with("_FortranAMatmul"));
         names.retain(|name| !of_gfortran.contains(name) && name != "GFORTRAN_8");
-        assert_eq!(Vec::from_iter(names), ["fmatmul_assign"], "{library}");
+        let own = ["assign", "borrow", "return", "update"].map(|name| format!("fmatmul_{name}"));
+        assert_eq!(Vec::from_iter(names), own, "{library}");
     }
 }
 

@@ -100,7 +100,7 @@ impl Case {
         let has_blas = BLAS_TYPES.contains(&element);
         match backend {
             "loops" => assert!(routes == ["loops"].into(), "{context}"),
-            "blas" if has_blas => assert!(routes.contains("blas"), "{context}"),
+            "blas" | "cublas" if has_blas => assert!(routes.contains(backend), "{context}"),
             "native" if has_blas => {
                 assert!(
                     routes.iter().all(|route| route.starts_with("native/")),

@@ -1,5 +1,7 @@
 //! The three compilers that fmatmul is tested with, by Debian's names.
 
+use std::path::PathBuf;
+
 use super::{Run, installed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +27,22 @@ impl Flang {
         match self {
             Self::V16 => &["-flang-experimental-exec", "-L/usr/lib/llvm-16/lib"],
             Self::V19 | Self::V22 => &[],
+        }
+    }
+
+    /// Its static runtime.
+    pub fn runtime(self) -> PathBuf {
+        match self {
+            Self::V16 => "/usr/lib/llvm-16/lib/libFortranRuntime.a".into(),
+            Self::V19 => "/usr/lib/llvm-19/lib/libFortranRuntime.a".into(),
+            Self::V22 => {
+                let target = self.plain().arg("-dumpmachine").succeeds().stdout;
+                format!(
+                    "/usr/lib/llvm-22/lib/clang/22/lib/{}/libflang_rt.runtime.a",
+                    target.trim()
+                )
+                .into()
+            }
         }
     }
 

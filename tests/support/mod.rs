@@ -20,5 +20,5 @@ pub use flang::Flang;
 pub use gfortran::Gfortran;
 pub use prefix::{installed, prefix, repository, scratch};
 pub use profile::{Profile, Site};
-pub use program::{Build, Link, OPENMP, Program, c_compiler, c_program};
+pub use program::{Build, Link, OPENMP, Program, c_compiler, c_program, compile_testing_module};
 pub use run::{Outcome, Run};

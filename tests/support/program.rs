@@ -86,14 +86,17 @@ pub fn c_program(name: &str) -> Program {
 /// The folder where this flang has compiled `testing.f90`.
 fn testing_module(flang: Flang) -> &'static Path {
     static FOLDERS: [OnceLock<PathBuf>; 3] = [const { OnceLock::new() }; 3];
-    FOLDERS[flang as usize].get_or_init(|| {
-        let dir = scratch().keep();
-        let compile = flang.plain().dir(&dir).args(["-O2", "-c"]);
-        compile
-            .arg(repository("fortran-tests/testing.f90"))
-            .succeeds();
-        dir
-    })
+    FOLDERS[flang as usize].get_or_init(|| compile_testing_module(flang.plain()))
+}
+
+/// A new folder with `testing.o` and its module file.
+pub fn compile_testing_module(compiler: Run) -> PathBuf {
+    let dir = scratch().keep();
+    let compile = compiler.dir(&dir).args(["-O2", "-c"]);
+    compile
+        .arg(repository("fortran-tests/testing.f90"))
+        .succeeds();
+    dir
 }
 
 /// An executable, in a folder of its own.
@@ -121,12 +124,18 @@ impl Program {
 }
 
 impl Run {
-    /// Runs a self-checking program, which must print `PASS` and nothing else.
+    /// Runs a self-checking program, which must print `PASS` and nothing else. It runs with the profile,
+    /// which proves its routes, and again without, as users do: then small products take a shortcut.
     #[track_caller]
     pub fn passes(self) -> Profile {
+        let backend = self.variable("FMATMUL_BACKEND");
+        let has_shortcut = !matches!(backend, Some("blas" | "cublas" | "loops"));
+        let unwatched = has_shortcut.then(|| self.again().outcome());
         let (outcome, profile) = self.profiled();
-        outcome.assert_passed();
-        assert_eq!(outcome.stderr, "", "{outcome}");
+        for outcome in unwatched.into_iter().chain([outcome]) {
+            outcome.assert_passed();
+            assert_eq!(outcome.stderr, "", "{outcome}");
+        }
         profile
     }
 }

@@ -105,10 +105,30 @@ fn the_shared_fmatmul_must_be_found() {
 }
 
 #[test]
+fn objects_built_without_the_wrapper_are_noticed() {
+    let folder = Folder::with("s.f90", &PROGRAM.replace("program p", "subroutine s"));
+    folder.write("p.f90", "call s\nend");
+    folder.write("t.f90", &PROGRAM.replace("program p", "subroutine t"));
+    folder.build(V22, "-O2 -c p.f90 s.f90");
+    folder.build(V22, "p.o s.o");
+    assert_verdict(&folder, 0, OURS);
+    fmatmul(&folder, "check p.o s.o").succeeds();
+
+    folder.plain(V22, "-O2 -c t.f90").succeeds();
+    folder.build(V22, "p.o s.o t.o");
+    assert_verdict(&folder, 2, "1 Fortran file was built without the wrapper");
+    let outcome = fmatmul(&folder, "check p.o s.o t.o").outcome();
+    assert!(
+        outcome.status.code() == Some(1)
+            && outcome.stdout.contains("t.o: built without the wrapper"),
+        "{outcome}"
+    );
+}
+
+#[test]
 fn other_files_are_refused() {
     let folder = Folder::with("p.f90", PROGRAM);
-    folder.build(V22, "-c p.f90");
-    for file in ["p.f90", "p.o", "missing", "."] {
+    for file in ["p.f90", "missing", "."] {
         let outcome = fmatmul(&folder, "check").arg(file).outcome();
         assert_eq!(outcome.status.code(), Some(2), "{outcome}");
         assert!(
