@@ -151,9 +151,16 @@ impl Matrix {
         self.cols > 1 && (self.rows == 1 || self.col_stride.abs() < self.row_stride.abs())
     }
 
-    /// Whether every element lies at one distance from its place in `other`, which has this shape.
+    /// The distance of every element from its place in `other`, which has this shape, if that is one
+    /// distance. It exposes this view's provenance.
     #[inline(always)]
-    pub(crate) fn has_strides_of(&self, other: &Self) -> bool {
+    pub(crate) fn offset_from(&self, other: &Self) -> Option<isize> {
+        let distance = self.ptr.expose_provenance().wrapping_sub(other.ptr.addr());
+        self.has_strides_of(other).then_some(distance as isize)
+    }
+
+    #[inline(always)]
+    fn has_strides_of(&self, other: &Self) -> bool {
         (self.row_stride == other.row_stride || self.rows == 1)
             && (self.col_stride == other.col_stride || self.cols == 1)
     }

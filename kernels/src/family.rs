@@ -49,6 +49,55 @@ impl Family {
     }
 }
 
+/// For each small number of rows, the tiles that cover them in one strip: the same that a search of
+/// the families would find, in one look-up.
+pub struct SingleStrips([(Option<&'static [Tile; MOST]>, usize); 33]);
+
+impl SingleStrips {
+    /// From families that get narrower, and one for the rows that fill none of them.
+    pub(crate) const fn of(
+        families: &'static [Family],
+        narrowest: Option<&'static Family>,
+    ) -> Self {
+        let mut strips = Self([(None, 0); _]);
+        let mut rows = 2;
+        while rows < strips.0.len() {
+            let mut index = 0;
+            while index < families.len() && families[index].lanes > rows {
+                index += 1;
+            }
+            let family = if index < families.len() {
+                Some(&families[index])
+            } else {
+                narrowest
+            };
+            if let Some(family) = family {
+                let height = rows.div_ceil(family.lanes);
+                if height <= family.tall {
+                    // Whether a taller strip of several columns pays depends on the depth.
+                    let width = if height <= family.height {
+                        family.widths[height - 1]
+                    } else {
+                        1
+                    };
+                    strips.0[rows] = (Some(&family.tiles[height - 1]), width as usize);
+                }
+            }
+            rows += 1;
+        }
+        strips
+    }
+
+    /// The one tile that covers a whole result, which is not empty.
+    #[inline(always)]
+    pub fn tile(&self, rows: usize, cols: usize) -> Option<Tile> {
+        let &(tiles, width) = self.0.get(rows)?;
+        // SAFETY: only an entry with tiles has a width, which is at most `MOST`.
+        (cols.wrapping_sub(1) < width)
+            .then(|| unsafe { *tiles.unwrap_unchecked().get_unchecked(cols - 1) })
+    }
+}
+
 /// Everything for one pair of operand types.
 pub struct Kernels {
     /// Of `a`, `b` and `c`.
@@ -74,6 +123,9 @@ pub struct Kernels {
     pub packed: Tile,
     /// The epilogue alone.
     pub combine: Tile,
+    /// Of the outer and of the gathering families.
+    pub dense_strips: SingleStrips,
+    pub gathered_strips: SingleStrips,
 }
 
 impl Kernels {

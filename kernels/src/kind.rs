@@ -22,7 +22,7 @@ macro_rules! kinds {
         impl Kind {
             pub const ALL: [Kind; 26] = [$(Kind::$name,)*];
 
-            #[inline]
+            #[inline(always)]
             pub const fn category(self) -> Category {
                 match self {
                     $(Kind::$name => Category::$category,)*

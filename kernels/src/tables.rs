@@ -1,7 +1,7 @@
 //! Which tiles are compiled, for each instruction set and type.
 
 use crate::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
-use crate::family::{Family, Kernels, MOST, Tile};
+use crate::family::{Family, Kernels, MOST, SingleStrips, Tile};
 use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Isa, Level, Register, Word};
@@ -218,23 +218,28 @@ macro_rules! kernel_set {
             ($math:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
                 &const {
                     const TILE: (usize, usize) = main_tile::<$math, $wide>();
+                    const OUTER: &[Family] = &[
+                        dense_outer::<$math, $wide>(true, $tuned),
+                        $(dense_outer::<$math, $narrow>(false, false)),*
+                    ];
+                    const GATHERING: &[Family] = if $tuned {
+                        &const { [
+                            outer::<$math, $wide, GATHERED>(true, false),
+                            $(outer::<$math, $narrow, GATHERED>(false, false),)*
+                            outer::<$math, $single, SINGLE>(false, false),
+                        ] }
+                    } else {
+                        &[]
+                    };
+                    const TWOS: Option<&Family> = twos::<$math, $single>();
                     Kernels {
                         kinds: $kinds,
                         element_bytes: $kinds[0].size() as isize,
-                        outer: &const { [
-                            dense_outer::<$math, $wide>(true, $tuned),
-                            $(dense_outer::<$math, $narrow>(false, false)),*
-                        ] },
-                        twos: twos::<$math, $single>(),
-                        gathered: if $tuned {
-                            &const { [
-                                outer::<$math, $wide, GATHERED>(true, false),
-                                $(outer::<$math, $narrow, GATHERED>(false, false),)*
-                                outer::<$math, $single, SINGLE>(false, false),
-                            ] }
-                        } else {
-                            &[]
-                        },
+                        outer: OUTER,
+                        twos: TWOS,
+                        gathered: GATHERING,
+                        dense_strips: SingleStrips::of(OUTER, TWOS),
+                        gathered_strips: SingleStrips::of(GATHERING, None),
                         single: &const { outer::<$math, $single, SINGLE>(false, false) },
                         dot: $dot,
                         columns: $columns,
@@ -301,6 +306,8 @@ static INTEGER16: Kernels = Kernels {
     columns: &[],
     rows: &[],
     packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
+    dense_strips: SingleStrips::of(&[], None),
+    gathered_strips: SingleStrips::of(&[], None),
     combine: i128::enter::<Combine<Integer<16>, i128>>,
 };
 

@@ -5,8 +5,8 @@ use crate::backend::native::{Engine, small};
 use crate::element::Kind;
 use crate::host::settings::Settings;
 use crate::tuning::{Cpu, Tuning};
-use crate::update::Update;
-use crate::view::Product;
+use crate::update::{Scaling, Update};
+use crate::view::{Matrix, Product};
 use fmatmul_kernels::{Epilogue, KernelSet};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
@@ -25,6 +25,34 @@ pub struct Shortcuts {
 /// That leave, for one kind.
 #[derive(Clone, Copy)]
 pub struct Shortcut(Engine);
+
+/// An update's [`Scaling`], made ready for a [`Shortcut`].
+#[derive(Clone, Copy)]
+pub struct Prepared(Epilogue);
+
+impl Prepared {
+    /// For three matrices of this kind. `None` if the update needs the general way.
+    #[inline(always)]
+    pub fn new(scaling: Scaling, kind: Kind) -> Option<Self> {
+        scaling
+            .suits_tiles(kind)
+            .then(|| Self(scaling.epilogue([kind; 3])))
+    }
+
+    /// For the update with its operands exchanged and transposed.
+    #[inline(always)]
+    pub fn transpose(&mut self) {
+        self.0.steps = self.0.transposed().steps;
+    }
+
+    /// Takes the addend from another matrix than the result. `None` if that needs the general way.
+    #[inline(always)]
+    pub fn add_from(&mut self, addend: &Matrix, result: &Matrix) -> Option<()> {
+        addend
+            .offset_from(result)
+            .map(|offset| self.0.addend_offset = offset)
+    }
+}
 
 impl Shortcuts {
     /// These two loads are all that settings and the profile cost a small product.
@@ -100,5 +128,13 @@ impl Shortcut {
     pub unsafe fn multiply(self, product: &Product) {
         // SAFETY: the caller's promise.
         unsafe { small::multiply(self.0, product, const { &Epilogue::OVERWRITE }) }
+    }
+
+    /// # Safety
+    /// As for [`Self::multiply`], and `prepared` must be for this kind and this result.
+    #[inline(always)]
+    pub unsafe fn update(self, product: &Product, prepared: &Prepared) {
+        // SAFETY: the caller's promise.
+        unsafe { small::multiply(self.0, product, &prepared.0) }
     }
 }

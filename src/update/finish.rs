@@ -1,6 +1,7 @@
 //! The last pass of an update whose sums were collected apart: `c ← α·sums + β·d`.
 
 use super::scale::Scale;
+use super::scaling::Scaling;
 use super::statement::Update;
 use crate::copy::copy;
 use crate::element::{Extended, Kind, Quad, converter};
@@ -32,9 +33,15 @@ impl Update {
             Kind::Real4 | Kind::Real8 => {
                 let kernels = KernelSet::of(Isa::best()).uniform(c.kind);
                 let addend = self.addend.map_or(*c, |addend| addend.matrix);
+                let conjugates = [false; 2];
+                let epilogue = Scaling {
+                    conjugates,
+                    ..self.scaling()
+                }
+                .epilogue([c.kind; 3]);
                 let places = [sums, &addend, c];
                 // SAFETY: all three have one shape, and the kernels' kind.
-                unsafe { combine(kernels.expect("a BLAS type"), places, &self.scaling()) }
+                unsafe { combine(kernels.expect("a BLAS type"), places, &epilogue) }
             }
             Kind::Real2 | Kind::Real3 => self.finish_in::<f32>(Kind::Real4, sums),
             Kind::Real10 => self.finish_in::<Extended>(Kind::Real10, sums),

@@ -3,8 +3,10 @@
 mod finish;
 mod overlap;
 mod scale;
+mod scaling;
 mod statement;
 
 pub use finish::combine;
 pub use scale::Scale;
+pub use scaling::Scaling;
 pub use statement::{Symmetry, Update};

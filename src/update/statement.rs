@@ -1,8 +1,8 @@
 //! `c ← α·op(a)·op(b) + β·d`: what every door asks for, and every back end computes.
 
 use super::scale::Scale;
+use super::scaling::Scaling;
 use crate::copy::copy;
-use crate::element::Category;
 use crate::view::{Matrix, Product};
 use fmatmul_kernels::Epilogue;
 use std::ops::Range;
@@ -138,59 +138,30 @@ impl Update {
     /// Whether the tiles can do all of it as they write. Else [`Self::finish`] takes a pass of its own.
     #[inline(always)]
     pub fn suits_tiles(&self) -> bool {
-        let kind = self.product.c.kind;
-        let adds_plainly = || self.addend.is_none_or(|d| matches!(d.beta, Scale::One));
-        match kind.category() {
-            // Tiles scale partial sums, and infinite ones of both signs would add up to NaN.
-            _ if kind.is_blas_type() => self.alpha.is_finite(kind),
-            Category::Integer | Category::Unsigned => {
-                matches!(self.alpha, Scale::One) && adds_plainly()
-            }
-            _ => self.is_unscaled(),
-        }
+        self.scaling().suits_tiles(self.product.c.kind)
     }
 
     /// The tiles' instructions, if it [suits them](Self::suits_tiles). They reach the addend at a fixed
     /// distance from `c`, so one with other strides is **copied to `c`** first.
     #[inline(always)]
     pub fn begin_on_tiles(&self) -> Epilogue {
-        let (mut epilogue, Product { c, a, b }) = (self.scaling(), &self.product);
-        let [first, second] = self.conjugates;
-        // conj(a)·b = conj(a·conj(b)), and a real operand is its own conjugate.
-        let both_complex = a.kind.is_complex() && b.kind.is_complex();
-        if both_complex && first != second {
-            epilogue.steps |= Epilogue::CONJUGATE_B;
-        }
-        if first || (second && !both_complex) {
-            epilogue.steps |= Epilogue::CONJUGATE_SUMS;
-        }
-        match self.addend {
-            Some(Addend { matrix, .. }) if matrix.has_strides_of(c) => {
-                let distance = matrix.ptr.expose_provenance().wrapping_sub(c.ptr.addr());
-                epilogue.addend_offset = distance as isize;
+        let Product { c, a, b } = &self.product;
+        let mut epilogue = self.scaling().epilogue([a.kind, b.kind, c.kind]);
+        if let Some(Addend { matrix, .. }) = self.addend {
+            match matrix.offset_from(c) {
+                Some(offset) => epilogue.addend_offset = offset,
+                None => copy(&matrix, &c.block(0..c.rows, 0..c.cols)),
             }
-            Some(Addend { matrix, .. }) => copy(&matrix, &c.block(0..c.rows, 0..c.cols)),
-            None => {}
         }
         epilogue
     }
 
-    /// The steps for α and β alone.
     #[inline(always)]
-    pub(super) fn scaling(&self) -> Epilogue {
-        let (mut epilogue, kind) = (Epilogue::OVERWRITE, self.product.c.kind);
-        let step = |scale: Scale, real: u8, complex: u8| match scale {
-            Scale::One => 0,
-            Scale::By(_) if kind.is_complex() => complex,
-            _ => real,
-        };
-        epilogue.steps = step(self.alpha, Epilogue::REAL_ALPHA, Epilogue::COMPLEX_ALPHA);
-        epilogue.alpha = self.alpha.bytes(kind);
-        if let Some(Addend { beta, .. }) = self.addend {
-            epilogue.steps |=
-                Epilogue::ADD | step(beta, Epilogue::REAL_BETA, Epilogue::COMPLEX_BETA);
-            epilogue.beta = beta.bytes(kind);
+    pub(super) fn scaling(&self) -> Scaling {
+        Scaling {
+            conjugates: self.conjugates,
+            alpha: self.alpha,
+            beta: self.addend.map(|addend| addend.beta),
         }
-        epilogue
     }
 }

@@ -125,6 +125,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
                 );
                 Self::step(&mut sums, &lines, bytes - R::BYTES, Some(keep));
             }
+            let run = run.afresh();
             Self::write(run, sums, c);
             tile = run.after(tile);
         }

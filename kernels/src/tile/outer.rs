@@ -1,6 +1,6 @@
 //! A tile of the result, summed in registers from outer products.
 
-use super::run::{Run, in_order};
+use super::run::{Run, hidden, in_order};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
 use crate::simd::{Kernel, Pair, Word, gathered, prefetch};
@@ -110,11 +110,12 @@ impl<
         } else {
             run.a.col
         });
-        *b = b.wrapping_offset(if LAYOUT == PACKED {
-            M::SIZES[1] as isize
-        } else {
-            run.b.row
-        });
+        *b = match LAYOUT {
+            PACKED => b.wrapping_add(M::SIZES[1]),
+            // Else the compiler reaches each column from the last, in a chain of additions.
+            _ if WIDTH > 2 => hidden(b.wrapping_offset(run.b.row)),
+            _ => b.wrapping_offset(run.b.row),
+        };
     }
 
     #[inline(always)]
@@ -227,6 +228,7 @@ impl<
                     Self::step(run, &mut sums, &mut a, &mut b);
                 }
             }
+            let run = run.afresh();
             Self::write(run, sums, c);
             tile = run.after(tile);
         }

@@ -2,13 +2,32 @@
 
 use super::run::Run;
 use crate::arithmetic::Arithmetic;
+use crate::epilogue::{Numbers, Places};
 use crate::simd::{Kernel, Register, transposed_patch};
 use std::marker::PhantomData;
 
 /// All the run's rows of real numbers, each dense and `DEPTH` long, into one dense column. Rows
-/// shorter than 16 bytes must lie back to back, and be at least half that. It takes no epilogue: its
-/// last register writes some elements again.
+/// shorter than 16 bytes must lie back to back, and be at least half that.
 pub struct Rows<M, R, const DEPTH: usize>(PhantomData<(M, R)>);
+
+impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Rows<M, R, DEPTH> {
+    /// The value for `bytes` of `c` at `place`.
+    #[inline(always)]
+    unsafe fn finished(run: &Run, sum: R, place: *mut u8, bytes: usize) -> R {
+        let (epilogue, mut sums) = (&*run.epilogue, [[[sum; 2]]]);
+        if epilogue.steps != 0 {
+            let places = Places {
+                corner: place,
+                rows: [0],
+                col: 0,
+                registers: 1,
+                bytes,
+            };
+            M::Result::apply(epilogue, &mut sums, &places.in_addend(epilogue));
+        }
+        sums[0][0][0]
+    }
+}
 
 impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Kernel for Rows<M, R, DEPTH> {
     type Arguments = Run;
@@ -24,6 +43,8 @@ impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Kernel for Rows<M, R, DE
         // A patch wider than the rows reads into the next one, and drops that part. The last has no next.
         let in_patches = run.rows - usize::from(DEPTH < side);
         let mut row = 0;
+        // Each store waits a turn, since the last register overlaps the one before and must see the old `c`.
+        let mut pending: Option<(R, *mut u8)> = None;
         while row < in_patches && in_patches >= lanes {
             let top = row.min(in_patches - lanes);
             let a = run.a.ptr.offset(top as isize * run.a.row);
@@ -35,8 +56,15 @@ impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Kernel for Rows<M, R, DE
                     sum = M::step(sum, columns[l - left], factors[l], 0);
                 }
             }
-            sum.store(run.c.ptr.add(top * size), R::BYTES);
-            row = top + lanes;
+            let place = run.c.ptr.add(top * size);
+            let value = Self::finished(run, sum, place, R::BYTES);
+            if let Some((value, place)) = pending {
+                value.store(place, R::BYTES);
+            }
+            (pending, row) = (Some((value, place)), top + lanes);
+        }
+        if let Some((value, place)) = pending {
+            value.store(place, R::BYTES);
         }
         for row in row..run.rows {
             let a = run.a.ptr.offset(row as isize * run.a.row);
@@ -44,7 +72,10 @@ impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Kernel for Rows<M, R, DE
             for l in 0..DEPTH {
                 sum = M::step(sum, R::load(a.add(l * size), size), factors[l], 0);
             }
-            sum.opaque().store(run.c.ptr.add(row * size), size);
+            let place = run.c.ptr.add(row * size);
+            Self::finished(run, sum, place, size)
+                .opaque()
+                .store(place, size);
         }
     }
 }

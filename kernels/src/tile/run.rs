@@ -1,4 +1,4 @@
-//! The arguments of every tile, and two hints for the compiler that the tiles share.
+//! The arguments of every tile, and the hints for the compiler that the tiles share.
 
 use crate::epilogue::Epilogue;
 use crate::simd::Word;
@@ -38,6 +38,15 @@ pub struct Run {
 }
 
 impl Run {
+    /// The same run, which the compiler must read from here on. Else it works out a tile's last step before
+    /// the first multiply, and spills that: 20 instructions more in a product of 100.
+    #[inline(always)]
+    pub(super) unsafe fn afresh(&self) -> &Self {
+        let mut address = std::ptr::from_ref(self).expose_provenance();
+        std::arch::asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags));
+        &*std::ptr::with_exposed_provenance(address)
+    }
+
     #[inline(always)]
     pub(super) fn after(&self, [a, b, c]: [*mut u8; 3]) -> [*mut u8; 3] {
         [
@@ -65,9 +74,15 @@ pub unsafe fn in_order<R: Word>(sum: R, sums: usize) -> R {
 pub unsafe fn lines<const N: usize>(first: *mut u8, stride: isize) -> [*mut u8; N] {
     let mut lines = [first; N];
     for i in 0..N {
-        let mut address = first.offset(i as isize * stride).addr();
-        std::arch::asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags));
-        lines[i] = first.with_addr(address);
+        lines[i] = hidden(first.offset(i as isize * stride));
     }
     lines
+}
+
+/// The same address, of which the compiler knows nothing.
+#[inline(always)]
+pub unsafe fn hidden(pointer: *mut u8) -> *mut u8 {
+    let mut address = pointer.addr();
+    std::arch::asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags));
+    pointer.with_addr(address)
 }

@@ -38,15 +38,23 @@ pub fn takes((m, k, n): (usize, usize, usize)) -> bool {
 pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
     let Product { c, a, .. } = product;
     let size = engine.element_bytes;
-    if a.row_stride == size
-        && c.row_stride == size
-        && c.rows > 1
-        && !crowds_the_cache(engine, product)
+    let is_dense = a.row_stride == size && c.row_stride == size;
+    if is_dense
+        && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols)
+        && (c.cols > 1 || a.cols < engine.tuning.chained_from_depth)
     {
+        sweep::whole(tile, product, epilogue);
+    } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, product) {
         with_dense_columns(engine, product, epilogue);
     } else if c.cols == 1 && a.col_stride == size && product.b.row_stride == size {
         with_dense_rows(engine, product, epilogue);
-    } else if let Some(family) = gathering_family(engine, product) {
+    } else if gathering_pays(engine, product)
+        && let Some(tile) = engine.gathered_strips.tile(c.rows, c.cols)
+    {
+        sweep::whole(tile, product, epilogue);
+    } else if gathering_pays(engine, product)
+        && let Some(family) = engine.gathered_for(c.rows)
+    {
         sweep::gathering(engine, family, product, epilogue);
     } else {
         // A new value, so that the other branches need not keep the product in memory.
@@ -54,15 +62,12 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
     }
 }
 
-/// The tiles that read `a` where it is, if the product is too small to repay rearranging it.
+/// Whether to read `a` where it is, because the product is too small to repay rearranging it.
 #[inline(always)]
-fn gathering_family(engine: Engine, product: &Product) -> Option<&'static Family> {
+fn gathering_pays(engine: Engine, product: &Product) -> bool {
     let ((m, k, n), tuning) = (product.shape(), engine.tuning);
-    let pays = m > 1 && k <= tuning.gathered_depth && m * k * n <= tuning.gathered_terms;
-    if !pays || product.c.row_stride != engine.element_bytes {
-        return None;
-    }
-    engine.kernels.gathered_for(m)
+    let is_tiny = k <= tuning.gathered_depth && m * k * n <= tuning.gathered_terms;
+    is_tiny && m > 1 && product.c.row_stride == engine.element_bytes
 }
 
 #[inline(always)]

@@ -18,7 +18,7 @@ use fmatmul_kernels::{Epilogue, Family, Tile};
 /// Columns finished at a time, while their part of `b` is in cache for the ragged rows.
 /// A multiple of every main tile's width.
 pub const COLUMN_GROUP: usize = 24;
-/// For the sums of vector tiles that have no epilogue of their own. It stays in L1 beside the streams.
+/// For the sums of column tiles, which cannot scale. It stays in L1 beside the streams.
 const VECTOR_BUFFER_BYTES: usize = 8 << 10;
 
 /// Tiles of one `height`, across `cols` columns from the run's corner, which is left as it was.
@@ -93,6 +93,12 @@ fn run_over(Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
         epilogue,
         prefetch: false,
     }
+}
+
+/// One tile that covers the whole block.
+#[inline(always)]
+pub unsafe fn whole(tile: Tile, block: &Product, epilogue: &Epilogue) {
+    tile(&run_over(block, epilogue));
 }
 
 /// All rows, in units of `unit`: a register, or one row.
@@ -172,20 +178,12 @@ pub unsafe fn dots(engine: Engine, block: &Product, epilogue: &Epilogue, prefetc
 /// Many short rows times a vector, if [`super::choice::has_short_rows`].
 #[inline(always)]
 pub unsafe fn rows(engine: Engine, block: &Product, epilogue: &Epilogue) {
-    if epilogue.steps != 0 {
-        return through_buffer(engine, *block, epilogue, rows);
-    }
     engine.rows[block.a.cols - 2](&run_over(block, epilogue));
 }
 
-/// Runs a sweep of one column without the epilogue, and then applies that.
+/// [`columns`] into a buffer, and then the epilogue.
 #[inline(never)]
-unsafe fn through_buffer(
-    engine: Engine,
-    block: Product,
-    epilogue: &Epilogue,
-    sweep: unsafe fn(Engine, &Product, &Epilogue),
-) {
+unsafe fn columns_through_buffer(engine: Engine, block: Product, epilogue: &Epilogue) {
     let (m, kind) = (block.c.rows, engine.kinds[2]);
     // Equal pieces, so that the last one fills a register too.
     let pieces = (m * kind.size()).div_ceil(VECTOR_BUFFER_BYTES);
@@ -199,7 +197,7 @@ unsafe fn through_buffer(
             };
             let piece = block.block(start..end, 0..1);
             let c = Matrix::dense(memory, kind, piece.c.rows, 1);
-            sweep(engine, &Product { c, ..piece }, &epilogue.for_buffer());
+            columns(engine, &Product { c, ..piece }, &epilogue.for_buffer());
             drain(engine, &c, &piece.c, epilogue);
             start = end;
         }
@@ -241,7 +239,7 @@ pub unsafe fn chained(engine: Engine, block: &Product, epilogue: &Epilogue) {
 #[inline(always)]
 pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue) {
     if !epilogue.is_plain() {
-        return through_buffer(engine, *block, epilogue, columns);
+        return columns_through_buffer(engine, *block, epilogue);
     }
     let Product { c, a, b } = block;
     assert!(c.rows >= engine.widest().lanes);

@@ -3,7 +3,7 @@
 use super::descriptor::{Array, Descriptor};
 use crate::door::result::allocate;
 use crate::element::{Category, Kind};
-use crate::update::{Scale, Update};
+use crate::update::{Scale, Scaling, Update};
 use crate::view::{Matrix, Product};
 use std::ffi::{c_char, c_int};
 
@@ -120,24 +120,27 @@ impl Call {
         (!addend.is_null()).then(|| unsafe { Array::new(addend) })
     }
 
-    /// The whole statement. `addend` is the view of [`Self::addend`] that matches the product's result.
+    /// For a result of this kind.
     #[inline(always)]
-    pub(super) fn update_of(&self, product: Product, addend: Option<Matrix>) -> Update {
-        let Some(Terms { alpha, beta, .. }) = self.terms else {
-            return product.into();
-        };
+    pub(super) fn scaling(&self, kind: Kind) -> Option<Scaling> {
+        let (
+            Terms {
+                addend,
+                alpha,
+                beta,
+            },
+            form,
+        ) = (self.terms?, self.form);
         // SAFETY: the promise of `with`.
-        let scale =
-            |place, flag| unsafe { Scale::read(place, product.c.kind, self.form.has(flag)) };
-        let update = Update::from(product)
-            .conjugating([
-                self.form.has(Form::CONJUGATE_X),
-                self.form.has(Form::CONJUGATE_Y),
-            ])
-            .scaled(scale(alpha, Form::NEGATE_PRODUCT));
-        match addend {
-            Some(addend) => update.plus(scale(beta, Form::NEGATE_ADDEND), addend),
-            None => update,
+        unsafe {
+            Some(Scaling {
+                conjugates: [form.has(Form::CONJUGATE_X), form.has(Form::CONJUGATE_Y)],
+                alpha: Scale::read(alpha, kind, form.has(Form::NEGATE_PRODUCT)),
+                beta: match addend.is_null() {
+                    true => None,
+                    false => Some(Scale::read(beta, kind, form.has(Form::NEGATE_ADDEND))),
+                },
+            })
         }
     }
 
@@ -165,8 +168,14 @@ impl Call {
         } else {
             fitted("result", self.result)?
         };
-        let addend = self.addend().map(|array| fitted("added array", array));
-        Ok(self.update_of(Product { c, a, b }, addend.transpose()?))
+        let mut update = Update::from(Product { c, a, b });
+        if let Some(scaling) = self.scaling(kind) {
+            update = update.conjugating(scaling.conjugates).scaled(scaling.alpha);
+            if let Some((beta, addend)) = scaling.beta.zip(self.addend()) {
+                update = update.plus(beta, fitted("added array", addend)?);
+            }
+        }
+        Ok(update)
     }
 
     /// The result's rank, if the operands' ranks are allowed.
