@@ -7,12 +7,17 @@
 
 use crate::element::Kind;
 use crate::host::pool;
-use crate::view::Matrix;
-use fmatmul_kernels::simd::Isa;
+use crate::view::{Matrix, chunks};
+use fmatmul_kernels::simd::{Isa, prefetch};
+use std::mem::transmute;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// Less than this is not worth another thread: reading it takes about 0.1 ms on an Ice Lake.
-const BYTES_PER_THREAD: usize = 1 << 20;
+/// About a millisecond of reading. With less, a worker of ours only gets in the way of a BLAS's.
+const BYTES_PER_THREAD: usize = 16 << 20;
+/// Places that one thread reads side by side, and how far ahead it fetches in each. Beyond L2, an
+/// Ice Lake reads 6 GB/s from one place, 11 from eight, and 14 with the prefetch.
+const STREAMS: usize = 8;
+const PREFETCH_BYTES: usize = 512;
 
 pub fn all_finite(matrix: &Matrix) -> bool {
     Magnitudes::of(matrix, 1).is_some()
@@ -106,56 +111,19 @@ fn share(matrix: &Matrix, task: usize, tasks: usize) -> Matrix {
 #[derive(Clone, Copy)]
 struct Extremes {
     largest: u32,
-    /// Less one, so that a zero wraps round and does not count.
+    /// After a step towards zero, so that a zero wraps round and does not count.
     smallest: u32,
 }
 
 impl Extremes {
-    const OF_NOTHING: Self = Self {
-        largest: 0,
-        smallest: u32::MAX,
-    };
-
     fn of(real: &Matrix) -> Self {
-        match real.kind {
-            Kind::Real4 => Self::of_size::<4>(real),
-            _ => Self::of_size::<8>(real),
-        }
-    }
-
-    fn of_size<const SIZE: usize>(real: &Matrix) -> Self {
-        if !real.has_dense_columns() {
-            return Self::scan::<SIZE>(real, real.row_stride);
-        }
         Isa::best().vectorize(
             #[inline(always)]
-            || Self::scan::<SIZE>(real, SIZE as isize),
+            || match real.kind {
+                Kind::Real4 => Lanes::<4>::scan(real),
+                _ => Lanes::<8>::scan(real),
+            },
         )
-    }
-
-    /// `row_stride` is the matrix's own, as a constant where it is one.
-    #[inline(always)]
-    fn scan<const SIZE: usize>(real: &Matrix, row_stride: isize) -> Self {
-        let mut found = Self::OF_NOTHING;
-        for col in 0..real.cols {
-            let first = real.at(0, col);
-            for row in 0..real.rows as isize {
-                let element = first.wrapping_offset(row * row_stride);
-                let top = if SIZE == 4 {
-                    // SAFETY: an element of the matrix.
-                    unsafe { element.cast::<u32>().read_unaligned() }
-                } else {
-                    // SAFETY: as above.
-                    let bits = unsafe { element.cast::<u64>().read_unaligned() };
-                    // The least subnormal numbers differ from zero only in their low half.
-                    (bits >> 32) as u32 | (bits as u32).min(1)
-                };
-                let size = top & (u32::MAX >> 1);
-                found.largest = found.largest.max(size);
-                found.smallest = found.smallest.min(size.wrapping_sub(1));
-            }
-        }
-        found
     }
 
     fn magnitudes(self, kind: Kind) -> Option<Magnitudes> {
@@ -166,11 +134,115 @@ impl Extremes {
         };
         let exponent = |top: u32| (top >> fraction_bits_in_top) as i32 + normal.from - 1;
         let below = exponent(self.largest) + 1;
-        let from = match exponent(self.smallest.saturating_add(1)) {
+        let from = match exponent(self.smallest) {
             subnormal if subnormal < normal.from => normal.from + 1 - digits as i32,
             least => least,
         };
         (below <= normal.below).then_some(Magnitudes { below, from })
+    }
+}
+
+/// [`Extremes`] for each word of a cache line, which holds real numbers of `SIZE` bytes.
+struct Lanes<const SIZE: usize> {
+    largest: Line,
+    smallest: Line,
+}
+
+type Line = [u32; 16];
+
+impl<const SIZE: usize> Lanes<SIZE> {
+    const NUMBERS: usize = size_of::<Line>() / SIZE;
+
+    #[inline(always)]
+    fn scan(real: &Matrix) -> Extremes {
+        let mut lanes = Self {
+            largest: [0; _],
+            smallest: [u32::MAX; _],
+        };
+        let (rows, cols) = (real.rows, real.cols);
+        let rest = if cols >= STREAMS {
+            let each = cols / STREAMS;
+            lanes.read::<STREAMS>(
+                &real.block(0..rows, 0..each),
+                each as isize * real.col_stride,
+            );
+            real.block(0..rows, each * STREAMS..cols)
+        } else {
+            let each = rows / STREAMS / Self::NUMBERS * Self::NUMBERS;
+            lanes.read::<STREAMS>(
+                &real.block(0..each, 0..cols),
+                each as isize * real.row_stride,
+            );
+            real.block(each * STREAMS..rows, 0..cols)
+        };
+        lanes.read::<1>(&rest, 0);
+        let tops = |line: Line| line.into_iter().skip(SIZE / 4 - 1).step_by(SIZE / 4);
+        Extremes {
+            largest: tops(lanes.largest).fold(0, u32::max),
+            smallest: tops(lanes.smallest).fold(u32::MAX, u32::min),
+        }
+    }
+
+    /// Reads `BLOCKS` blocks of one matrix side by side: `first`, and others every `distance` bytes.
+    #[inline(always)]
+    fn read<const BLOCKS: usize>(&mut self, first: &Matrix, distance: isize) {
+        let in_whole_lines = match first.has_dense_columns() {
+            true => first.rows / Self::NUMBERS * Self::NUMBERS,
+            false => 0,
+        };
+        let at = |block: usize, row, col| {
+            first
+                .at(row, col)
+                .wrapping_offset(block as isize * distance)
+        };
+        for col in 0..first.cols {
+            for row in (0..in_whole_lines).step_by(Self::NUMBERS) {
+                for block in 0..BLOCKS {
+                    let line = at(block, row, col);
+                    prefetch(line.wrapping_add(PREFETCH_BYTES));
+                    // SAFETY: neighbours in a dense column.
+                    self.add(unsafe { line.cast::<Line>().read_unaligned() });
+                }
+            }
+            for rows in chunks(first.rows - in_whole_lines, Self::NUMBERS) {
+                for block in 0..BLOCKS {
+                    // Zeros change nothing.
+                    let mut line: Line = [0; _];
+                    for (index, row) in rows.clone().enumerate() {
+                        let number = at(block, in_whole_lines + row, col);
+                        // SAFETY: an element, and its place in the line.
+                        unsafe {
+                            number.copy_to_nonoverlapping(
+                                line.as_mut_ptr().cast::<u8>().add(index * SIZE),
+                                SIZE,
+                            )
+                        };
+                    }
+                    self.add(line);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, line: Line) {
+        let sizes = line.map(|word| word & (u32::MAX >> 1));
+        let lessened: Line = if SIZE == 4 {
+            sizes.map(|size| size.wrapping_sub(1))
+        } else {
+            // SAFETY: both are integers, with as many bytes.
+            let numbers = unsafe { transmute::<Line, [u64; 8]>(line) };
+            // SAFETY: as above.
+            unsafe {
+                transmute::<[u64; 8], Line>(
+                    numbers.map(|bits| (bits & (u64::MAX >> 1)).wrapping_sub(1)),
+                )
+            }
+        };
+        for lane in 0..line.len() {
+            self.largest[lane] = self.largest[lane].max(sizes[lane]);
+            self.smallest[lane] = self.smallest[lane].min(lessened[lane]);
+        }
     }
 }
 
@@ -186,10 +258,10 @@ mod tests {
 
     #[test]
     fn the_ends_of_each_range() {
-        let doubles = [1.0, -7.9, f64::MAX, f64::MIN_POSITIVE, f64::from_bits(1)];
-        let bounds = [(0, 1), (2, 3), (1023, 1024), (-1022, -1021), (-1074, -1022)];
+        let doubles = [1.5, -7.9, f64::MAX, f64::MIN_POSITIVE, f64::from_bits(1)];
+        let bounds = [(0, 1), (2, 3), (1023, 1024), (-1074, -1021), (-1074, -1022)];
         assert_eq!(doubles.map(|x| of_one(x, Kind::Real8).unwrap()), bounds);
-        let singles = [[0.0, -1.0], [f32::MAX, f32::from_bits(1)]];
+        let singles = [[0.0, -1.5], [f32::MAX, f32::from_bits(1)]];
         assert_eq!(
             singles.map(|z| of_one(z, Kind::Complex4).unwrap()),
             [(0, 1), (-149, 128)]
@@ -198,37 +270,41 @@ mod tests {
         assert_eq!(of_one([1.0, f32::NAN], Kind::Complex4), None);
     }
 
-    #[test]
-    fn every_element_counts_and_nothing_between_them() {
-        // Large enough for three threads.
-        const SIDE: usize = 450;
-        let mut random = fastrand::Rng::with_seed(1);
-        for steps in [[1, SIDE], [1, SIDE + 3], [SIDE + 3, 1], [2, 2 * SIDE + 1]] {
-            let at = |row: usize, col: usize| row * steps[0] + col * steps[1];
-            let mut data = vec![[f64::NAN; 2]; at(SIDE, SIDE)];
-            (0..SIDE * SIDE).for_each(|i| data[at(i % SIDE, i / SIDE)] = [1.0; 2]);
-            let inside = [(); 4].map(|()| at(random.usize(..SIDE), random.usize(..SIDE)));
-            for (turn, place) in [0, at(SIDE - 1, SIDE - 1)]
-                .into_iter()
-                .chain(inside)
-                .enumerate()
-            {
-                data[place] = if turn % 2 == 0 {
-                    [0.25, 8.0]
-                } else {
-                    [8.0, 0.25]
-                };
-                let strides = steps.map(|step| 16 * step as isize);
-                // SAFETY: the vector holds the matrix.
-                let matrix = unsafe {
-                    Matrix::new(data.as_mut_ptr().cast(), Kind::Complex8, [SIDE; 2], strides)
-                };
-                assert_eq!(
-                    Magnitudes::of(&matrix, 3),
-                    Some(Magnitudes { below: 4, from: -2 })
+    /// Puts the only large and small parts at each of these places in turn, with NaNs between the elements.
+    fn finds(places: impl Iterator<Item = [usize; 2]> + Clone, [rows, cols]: [usize; 2]) {
+        for steps in [[1, rows], [1, rows + 3], [cols + 3, 1], [2, 2 * rows + 1]] {
+            let at = |[row, col]: [usize; 2]| row * steps[0] + col * steps[1];
+            let mut data = vec![[f64::NAN; 2]; at([rows, cols])];
+            (0..rows * cols).for_each(|i| data[at([i % rows, i / rows])] = [1.5; 2]);
+            for (turn, place) in places.clone().map(at).enumerate() {
+                data[place] = [[0.3, 8.0], [8.0, 0.3]][turn % 2];
+                let (first, strides) = (
+                    data.as_mut_ptr().cast(),
+                    steps.map(|step| 16 * step as isize),
                 );
-                data[place] = [1.0; 2];
+                // SAFETY: the vector holds the matrix.
+                let matrix = unsafe { Matrix::new(first, Kind::Complex8, [rows, cols], strides) };
+                let found = Magnitudes::of(&matrix, 2).unwrap();
+                assert_eq!((found.from, found.below), (-2, 4), "{steps:?} {place}");
+                data[place] = [1.5; 2];
             }
         }
+    }
+
+    #[test]
+    fn every_element_counts_and_nothing_between_them() {
+        for [rows, cols] in [[1, 1], [75, 3], [11, 19]] {
+            finds((0..rows * cols).map(|i| [i % rows, i / rows]), [rows, cols]);
+        }
+    }
+
+    #[test]
+    fn threads_leave_nothing_out() {
+        let side = (2 * BYTES_PER_THREAD / 16).isqrt() + 1;
+        let (middle, last) = (side / 2, side - 1);
+        finds(
+            [[0, 0], [last, middle - 1], [0, middle], [last, last]].into_iter(),
+            [side; 2],
+        );
     }
 }

@@ -8,7 +8,7 @@ use crate::tuning::Cpu;
 use crate::update::Update;
 
 /// Multiply-adds for each thread that must stand against an element that we check or copy. Reading
-/// one takes as long as about 16 on an Ice Lake, and threads share the memory's bandwidth.
+/// one takes as long as about 15 on an Ice Lake, and threads share the memory's bandwidth.
 const WORK_PER_CHECKED_ELEMENT: usize = 200;
 
 /// Registers of this size are SSE2's and Neon's, for which the native engine has not been tuned.

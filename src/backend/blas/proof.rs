@@ -40,7 +40,8 @@ pub fn stays_in_range(update: &Update, threads: usize) -> Result<(), &'static st
     if largest + MARGIN > normal.below {
         return Err("the numbers are large enough to overflow, and a BLAS might lose the flag");
     }
-    if alpha.from < 0 && alpha.from + of_a.from.min(of_b.from) < normal.from {
+    let may_shrink = matches!(update.alpha, Scale::By(_)) && alpha.from < 0;
+    if may_shrink && alpha.from + of_a.from.min(of_b.from) < normal.from {
         return Err("a BLAS might scale an operand first, and that would underflow");
     }
     Ok(())
