@@ -1,7 +1,7 @@
 //! What the wrapper cannot inline it compiles with flags, after one warning, unless that is forbidden.
 
 use crate::folder::{Folder, PROGRAM};
-use crate::support::Gfortran::V12;
+use crate::support::Gfortran::{self, V12};
 use crate::support::{Run, installed};
 use std::os::unix::fs::symlink;
 
@@ -71,6 +71,28 @@ fn code_for_a_device_keeps_its_tables() {
     let folder = Folder::with("p.f90", &text);
     let build = || folder.gfortran(V12, "-O2 -fopenmp p.f90");
     assert_falls_back(&folder, build, "offload device");
+}
+
+#[test]
+fn the_transpose_of_a_component_is_left_to_gfortrans_loops() {
+    for (declaration, part) in [
+        ("type pair; real(8) :: x, y; end type; type(pair)", "g%y"),
+        ("complex(8)", "g%im"),
+    ] {
+        let text = format!(
+            "{declaration} :: g(9, 9)
+            real(8) :: a(9, 9), c(9, 9)
+            g = transfer([5d0, 0d0], g(1, 1)); {part} = 1; a = 1
+            c = matmul(transpose({part}), a)
+            print '(i0)', nint(sum(c))
+            end"
+        );
+        for gfortran in Gfortran::ALL {
+            let folder = Folder::with("p.f90", &text);
+            let build = || folder.gfortran(gfortran, "-O2 p.f90");
+            assert_falls_back(&folder, build, "transpose of a component");
+        }
+    }
 }
 
 #[test]

@@ -12,6 +12,10 @@ pub fn calls_matmul(text: &[u8]) -> bool {
     String::from_utf8_lossy(text).contains(entry::PREFIX)
 }
 
+pub fn needs_own_loops(text: &[u8]) -> bool {
+    String::from_utf8_lossy(text).contains(entry::NEEDS_OWN_LOOPS)
+}
+
 /// What `-flto` writes. No name can be read in it.
 pub fn is_intermediate_code(text: &[u8]) -> bool {
     String::from_utf8_lossy(text).contains("\t__gnu_lto_slim,")

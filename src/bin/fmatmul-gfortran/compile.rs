@@ -71,7 +71,8 @@ impl Compilation<'_> {
             let mut saved = File::create(self.scratch.path().join(SAVED_INPUT))?;
             io::copy(&mut io::stdin(), &mut saved)?;
         } else if fs::metadata(source).is_ok_and(|file| !file.is_file()) {
-            return self.by_flags("it is not a regular file", Diagnostics::Show);
+            let reason = "it is not a regular file";
+            return self.by_flags(Products::LargeAreCalls, reason, Diagnostics::Show);
         }
         // A good guess saves a compile. A bad one costs only time.
         if fs::read(source).is_ok_and(|text| spells_matmul(&text)) {
@@ -96,6 +97,10 @@ impl Compilation<'_> {
     fn inlined(&self, diagnostics: Diagnostics) -> io::Result<Built> {
         let front_end = |output: &Path| self.command(Products::AllAreCalls, output);
         match self.inliner().run(front_end) {
+            Ok(Some(inlined)) if assembly::needs_own_loops(&inlined.assembly) => {
+                let reason = "gfortran passes the transpose of a component wrongly to any library";
+                self.by_flags(Products::AsUsual, reason, diagnostics)
+            }
             Ok(Some(Inlined { assembly, spoke })) => {
                 if spoke && diagnostics == Diagnostics::Show {
                     // Only an ordinary compile has gfortran's own words, and none about our code.
@@ -109,12 +114,17 @@ impl Compilation<'_> {
                 Ok(Built::Assembly(assembly))
             }
             Ok(None) => self.ordinary(Products::AllAreCalls, diagnostics, &[]),
-            Err(reason) => self.by_flags(reason, diagnostics),
+            Err(reason) => self.by_flags(Products::LargeAreCalls, reason, diagnostics),
         }
     }
 
-    fn by_flags(&self, reason: impl Display, diagnostics: Diagnostics) -> io::Result<Built> {
-        let built = self.ordinary(Products::LargeAreCalls, diagnostics, &[])?;
+    fn by_flags(
+        &self,
+        products: Products,
+        reason: impl Display,
+        diagnostics: Diagnostics,
+    ) -> io::Result<Built> {
+        let built = self.ordinary(products, diagnostics, &[])?;
         // If this fails too, the fault is in the source.
         if let Built::Assembly(_) = built {
             let source = self.job.source.display();

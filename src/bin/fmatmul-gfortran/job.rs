@@ -15,6 +15,8 @@ pub enum Products {
     AllAreCalls,
     /// Tiny products stay inline, but so does every matrix × vector.
     LargeAreCalls,
+    /// As gfortran does by default.
+    AsUsual,
 }
 
 impl Products {
@@ -24,6 +26,7 @@ impl Products {
             Self::AllAreCalls => "-finline-matmul-limit=0",
             // From 9³ on, a call beats gfortran's loops even for constant extents at -O3 (Ice Lake).
             Self::LargeAreCalls => "-finline-matmul-limit=8",
+            Self::AsUsual => "-finline-matmul-limit=30",
         };
         [limit, "-fno-external-blas"]
     }

@@ -9,6 +9,7 @@ typedef __PTRDIFF_TYPE__ index;
 #define LOGICAL 2
 #define REAL 3
 #define COMPLEX 4
+#define DERIVED 5
 
 struct dimension {
   index stride, lower, upper;

@@ -2,9 +2,17 @@
 
 void TYPED(fmatmul_gfortran_matmul)(struct descriptor *, const struct descriptor *, const struct descriptor *);
 
-/* Only logical operands can differ from the result in size. */
-INLINE index TYPED(bytes)(const struct descriptor *operand) {
-  return CATEGORY == LOGICAL ? operand->element_bytes : sizeof(Element);
+/* Nothing defines it: the wrapper looks for a call, and then compiles the source another way. */
+void fmatmul_needs_gfortrans_loops(void);
+
+/* For `transpose(array%part)`, gfortran describes all of `array`, and the place of the part is lost. */
+INLINE int TYPED(is_lost)(const struct descriptor *operand) {
+  return CATEGORY == LOGICAL ? operand->type == DERIVED : operand->element_bytes != sizeof(Element);
+}
+
+/* In units of Operand. Only logical operands can differ from the result in size. */
+INLINE struct matrix TYPED(operand_matrix)(struct matrix x, index bytes) {
+  return CATEGORY == LOGICAL ? scaled(x, bytes) : x;
 }
 
 /* Without `noclone`, GCC may leave a copy out of line and say nothing. */
@@ -12,8 +20,12 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
     struct descriptor *result, const struct descriptor *left, const struct descriptor *right) {
   enum form a_form = left->rank == 2 ? MATRIX : ROW, b_form = right->rank == 2 ? MATRIX : COLUMN;
   enum form c_form = a_form == ROW ? ROW : b_form;
-  index a_bytes = TYPED(bytes)(left), b_bytes = TYPED(bytes)(right);
+  index a_bytes = left->element_bytes, b_bytes = right->element_bytes;
   struct matrix a = as_matrix(left, a_form), b = as_matrix(right, b_form);
+
+  int a_is_lost = TYPED(is_lost)(left), b_is_lost = TYPED(is_lost)(right);
+  if (IS_CONSTANT(a_is_lost) & a_is_lost | IS_CONSTANT(b_is_lost) & b_is_lost)
+    fmatmul_needs_gfortrans_loops();
 
   /* A null base asks for an allocation. GCC cannot prove that a dummy array is never null, but no
      constant extent is stored after the null. */
@@ -22,13 +34,13 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   int allocates = is_null & (IS_CONSTANT(is_null) | !IS_CONSTANT(length));
   struct matrix c = allocates ? unallocated(a.rows, b.columns) : as_matrix(result, c_form);
 
-  struct product p = product_of(c, scaled(a, a_bytes / sizeof(Operand)), scaled(b, b_bytes / sizeof(Operand)));
+  struct product p = product_of(c, TYPED(operand_matrix)(a, a_bytes), TYPED(operand_matrix)(b, b_bytes));
   enum code by_rows = code_for(p, TYPED(LANES)), by_columns = code_for(transposed_product(p), TYPED(LANES));
   int exchanges = by_rows == BY_BLOCKS && (by_columns != BY_BLOCKS || a_form == ROW);
   enum code code = exchanges ? by_columns : by_rows;
   if (exchanges)
     p = transposed_product(p);
-  int is_inline = conforms(p) && stays_inline(p, code, CATEGORY == COMPLEX ? 3 : 1);
+  int is_inline = !(a_is_lost | b_is_lost) && conforms(p) && stays_inline(p, code, CATEGORY == COMPLEX ? 3 : 1);
   /* If this fails, the library tries again and reports it. */
   if (is_inline && allocates)
     is_inline = (p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element))) != 0;
@@ -39,8 +51,8 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;
     describe(&c_copy, c, c_form, CATEGORY, sizeof(Element));
-    describe(&a_copy, a, a_form, CATEGORY, a_bytes);
-    describe(&b_copy, b, b_form, CATEGORY, b_bytes);
+    describe(&a_copy, a, a_form, left->type, a_bytes);
+    describe(&b_copy, b, b_form, right->type, b_bytes);
     TYPED(fmatmul_gfortran_matmul)(&c_copy, &a_copy, &b_copy);
     c = as_matrix(&c_copy, c_form);
   }

@@ -6,6 +6,9 @@ use std::ffi::{OsStr, OsString};
 /// libgfortran's MATMULs have this name, and then a suffix for the result's type.
 pub const PREFIX: &str = "_gfortran_matmul_";
 
+/// An entry point calls this if gfortran gives it an operand that it cannot find.
+pub const NEEDS_OWN_LOOPS: &str = "fmatmul_needs_gfortrans_loops";
+
 /// GCC inlines only between functions that agree on the machine and on the rules of arithmetic.
 /// These start the names of such options, after `-f` or `-fno-`.
 const SHARED_FLAGS: [&str; 24] = [
