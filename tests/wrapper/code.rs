@@ -34,6 +34,70 @@ fn dummy_arrays_need_no_temporary_and_no_copy() {
 }
 
 #[test]
+fn whole_statements_need_no_temporary_and_no_copy() {
+    let statements = "c = c - matmul(a, b)
+        c = n * matmul(a, b) + a(1, 1) * c
+        c = -matmul(conjg(transpose(a)), transpose(conjg(b)))
+        c = matmul(a, b) + spread(b(:, 1), 2, n)
+        c = matmul(b, a) - 2 * matmul(c, b) + a
+        c(n:, n:) = c(n:, n:) - matmul(c(n:, :n - 1), c(:n - 1, n:))";
+    for flang in [Flang::V19, Flang::V22] {
+        let symbols = needs(flang, "complex(8) :: a(:, :), b(:, :), c(:, :)", statements);
+        assert_eq!(symbols, ["fmatmul_update"]);
+    }
+}
+
+#[test]
+fn small_temporaries_are_on_the_stack() {
+    let declarations = "real(8) :: a(6, 6), b(6, 24), c(24, 24)";
+    let statements = "c = c + n * matmul(transpose(b), matmul(a, b))
+        a(1, 1) = dot_product(b(1, :), matmul(c, c(:, 1)))";
+    let symbols = needs(Flang::V22, declarations, statements);
+    assert_eq!(symbols, [CALL, "fmatmul_update"]);
+}
+
+#[test]
+fn checking_a_small_products_shape_adds_no_temporary() {
+    let declarations = "real(8) :: a(3, 3), b(3, 3), c(:, :)";
+    let statement = "c = c + matmul(a, b)";
+    let symbols = needs(Flang::V22, declarations, statement);
+    assert!(
+        symbols.iter().all(|x| x.starts_with("fmatmul_")),
+        "{symbols:?}"
+    );
+}
+
+/// LLVM 24 refuses an operation's own attributes in its `{...}`. Other dialects' have a dot in their names.
+#[test]
+fn new_operations_keep_their_own_attributes_in_properties() {
+    let source = "subroutine s(a, c)
+        complex(8), allocatable :: a(:, :), c(:, :)
+        c = matmul(a + 1, a) / a(1, 1)
+        call t(matmul(a, c) * c)
+        end";
+    let folder = Folder::with("s.f90", source);
+    let script = format!(
+        r#"case "$*" in *"-x mlir"*) for last; do :; done; cp "$last" seen;; esac
+[ "$1" = '-###' ] || exec {0} "$@"
+{0} "$@" 2>&1 | sed "s|^ \"[^\"]*\" \"-fc1\"| \"$0\" \"-fc1\"|" >&2"#,
+        Flang::V22.program()
+    );
+    folder.write_script("spy", &script);
+    let compile = folder.wrapped(Flang::V22, "-O2 -c s.f90");
+    compile.env("FMATMUL_FLANG", folder.path("spy")).succeeds();
+    let module = String::from_utf8(folder.read("seen")).unwrap();
+    let ours = module.lines().filter(|line| line.contains("%fm"));
+    let dictionaries: Vec<_> = ours
+        .filter_map(|line| line.split_once(" {")?.1.split_once(" = "))
+        .collect();
+    assert!(module.contains("%fm") && module.contains("<{dim = "));
+    assert!(
+        dictionaries.iter().all(|(name, _)| name.contains('.')),
+        "{dictionaries:?}"
+    );
+}
+
+#[test]
 fn a_constant_3_by_3_product_has_no_call() {
     let declarations = "real(8) :: a(3, 3), b(3, 3), c(3, 3)";
     assert_eq!(needs(Flang::V22, declarations, "c = matmul(a, b)"), [""; 0]);

@@ -1,6 +1,7 @@
 //! Behaviour that the generator does not reach.
 
-use crate::folder::Folder;
+use crate::explain::notes;
+use crate::folder::{Folder, PROGRAM};
 use crate::support::Flang::{self, V19, V22};
 use crate::support::Run;
 
@@ -103,5 +104,62 @@ fn constants_keep_every_bit() {
         let expected = folder.program().succeeds().stdout;
         folder.build(flang, &words);
         assert_eq!(folder.program().profiled().0.stdout, expected, "{words}");
+    }
+}
+
+#[test]
+fn workshare_gives_what_one_thread_gives() {
+    let folder = Folder::with_program("workshare.f90");
+    for level in ["-O0", "-O3"] {
+        folder.build(V22, &format!("{level} -fopenmp -c workshare.f90"));
+        folder.build(V22, "-fopenmp -L/usr/lib/llvm-22/lib workshare.o");
+        assert!(folder.program().profiled().1.calls() > 0);
+    }
+    let shares_loops = |name: &String| name.starts_with("__kmpc_for_static_init");
+    assert!(folder.undefined("workshare.o").iter().any(shares_loops));
+}
+
+#[test]
+fn fused_statements_keep_their_meaning() {
+    let folder = Folder::with_program("meaning.F90");
+    let source = String::from_utf8(folder.read("meaning.F90")).unwrap();
+    let lines = (1..).zip(source.lines());
+    let marked = lines.filter_map(|(number, line)| line.ends_with("! fused").then_some(number));
+    let marked: Vec<u32> = marked.collect();
+    for (flang, level, element) in [
+        (V22, "-O0", "complex(8)"),
+        (V22, "-O2", "real(4)"),
+        (V22, "-O2", "complex(4)"),
+        (V22, "-O3 -march=native", "real(8)"),
+        (V19, "-O2", "complex(4)"),
+    ] {
+        let words = format!("{level} -w -DELEMENT={element} meaning.F90");
+        let notes = notes(folder.wrapped(flang, &words));
+        let fused = notes.iter().filter(|(_, text)| text.contains(", fused: "));
+        let fused: Vec<_> = fused.map(|(line, _)| *line).collect();
+        assert_eq!(fused, marked, "{words}");
+        folder.program().profiled();
+    }
+}
+
+#[test]
+fn a_name_that_a_module_gives_matmul_is_rewritten() {
+    let modules = "module intrinsics\nintrinsic :: matmul\nend
+        module algebra\nuse intrinsics, only: times => matmul\nend
+        module toolbox\nuse algebra\nend";
+    let user = PROGRAM.replacen('\n', "; use toolbox\n", 1);
+    let folder = Folder::with("user.f90", &user.replace("matmul", "times"));
+    folder.write("lib/modules.f90", modules);
+    for flang in [V19, V22] {
+        folder.build(flang, "-c -Jlib lib/modules.f90");
+        folder.build(flang, "-O2 -Ilib user.f90");
+        // Only the wrapper's code for the statement needs this.
+        folder.build(flang, "-O2 -Ilib -c user.f90");
+        assert!(
+            folder
+                .undefined("user.o")
+                .contains(&"fmatmul_assign".into())
+        );
+        assert_eq!(folder.runs_in_library().1, 4);
     }
 }

@@ -4,13 +4,15 @@ program errors
   real(8), allocatable :: a(:, :), b(:, :), c(:, :), v(:), tall(:, :), wide(:, :)
   real(8) :: rotation(3, 3), point(3)
   character(2) :: argument
-  integer :: choice
+  real :: single(4)
+  integer :: choice, m, i
 
   call get_command_argument(1, argument)
   read (argument, *) choice
   allocate (a(2, 3), b(4, 5), c(2, 2), v(7), source=1d0)
   allocate (tall(2_8**merge(28, 32, choice == 7), 0), wide(0, 2_8**merge(28, 32, choice == 7)))
   rotation = 1
+  m = size(c, 1)
   select case (choice)
   case (1)
     c = matmul(a, b) ! stops: unacceptable operand shapes (2x3, 4x5)
@@ -28,8 +30,30 @@ program errors
     c = matmul(tall, wide) ! stops: could not allocate memory for result
   case (8)
     call show(matmul(tall, wide)) ! stops: could not allocate memory for result
+  case (9)
+    b(:m, :m + 1) = matmul(rotation, rotation) ! stops: the result has shape 2x3, but the product has shape 3x3
+  case (10)
+    point = v(:m) + 2 * matmul(rotation, point) ! stops: the added array has shape 2, but the product has shape 3
+  case (11)
+    v(:m) = point * matmul(transpose(rotation), point) ! stops: the result has shape 2, but the product has shape 3
+  case (12)
+    single(:m) = matmul(rotation, point) ! stops: the result has shape 2, but the product has shape 3
+  case (13)
+    b(:m, :m) = sin(matmul(c, a)) ! stops: the result has shape 2x2, but the product has shape 2x3
+  case (14)
+    b(:m, :3) = transpose(matmul(c, a)) ! stops: the result has shape 3x2, but the product has shape 2x3
+  case (15)
+    c = a - matmul(c, c) ! stops: the added array has shape 2x3, but the product has shape 2x2
+  case (16)
+    c = 2 * a * matmul(c, c) ! stops: the added array has shape 2x3, but the product has shape 2x2
+  case (17)
+    c = matmul(c, c) + spread(v, 2, m) ! stops: the added array has shape 7x2, but the product has shape 2x2
+  case (18)
+    forall (i = 1:2) b(:m, i) = matmul(rotation, point) ! stops: the result has shape 2, but the product has shape 3
+  case (19)
+    a = a + matmul(c, c) / v(1) / v(2) ! stops: the result has shape 2x3, but the product has shape 2x2
   end select
-  print *, a, c, point
+  print *, a, b, c, v, point, single
 contains
   subroutine show(x)
     real(8), intent(in) :: x(:, :)
