@@ -43,7 +43,7 @@ fn whole_statements_need_no_temporary_and_no_copy() {
         c(n:, n:) = c(n:, n:) - matmul(c(n:, :n - 1), c(:n - 1, n:))";
     for flang in [Flang::V19, Flang::V22] {
         let symbols = needs(flang, "complex(8) :: a(:, :), b(:, :), c(:, :)", statements);
-        assert_eq!(symbols, ["fmatmul_update"]);
+        assert_eq!(symbols, [CALL, "fmatmul_update"]);
     }
 }
 

@@ -163,3 +163,24 @@ fn a_name_that_a_module_gives_matmul_is_rewritten() {
         assert_eq!(folder.runs_in_library().1, 4);
     }
 }
+
+#[test]
+fn temporaries_live_as_long_as_their_values() {
+    let folder = Folder::with_program("lifetimes.F90");
+    let extended = if cfg!(target_arch = "x86_64") { 10 } else { 8 };
+    for (flang, kind, level) in [
+        (V22, 8, "-O3 -ffast-math -fstack-arrays -g"),
+        (V22, extended, "-O1"),
+        (V19, 16, "-O1"),
+    ] {
+        let words = format!("-DKIND={kind} -w lifetimes.F90");
+        folder.plain(flang, &words).succeeds();
+        let expected = folder.program().succeeds().stdout;
+        folder.build(flang, &format!("{level} {words}"));
+        assert_eq!(
+            folder.program().profiled().0.stdout,
+            expected,
+            "{level} {words}"
+        );
+    }
+}

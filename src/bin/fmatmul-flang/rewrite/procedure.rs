@@ -5,14 +5,16 @@ use super::emit::{Builder, Placement, Symbols, extents, require_extents};
 use super::explain::{Fate, note};
 use super::lower;
 use super::model::{Compiler, limits};
-use super::read::{Obstacle, Site, Statement, Tie, ends_of_life, is_on_device, ties};
+use super::read::{
+    Obstacle, Site, Statement, Tie, ends_of_life, is_device_procedure, is_in_device_region, ties,
+};
 use crate::ir::{Body, Location, OpId, Result};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// So many products have their code for small extents in the procedure itself. A complex one takes
 /// four times as long to compile as flang's own loops, and a helper adds about 2 ns.
-const MAX_IN_PROCEDURE: usize = 6;
+const MAX_IN_PROCEDURE: usize = 4;
 
 pub struct Procedure<'p, 'a> {
     body: &'p Body<'a>,
@@ -66,8 +68,9 @@ impl<'p, 'a> Procedure<'p, 'a> {
     /// The others are left to flang.
     fn sites_to_replace(&mut self) -> Result<Vec<Site<'a>>> {
         let (body, mut sites) = (self.body, Vec::new());
+        let is_for_device = is_device_procedure(body);
         for id in (0..body.ops.len()).filter(|&id| body.ops[id].name.starts_with("hlfir.matmul")) {
-            if is_on_device(body, id) {
+            if is_for_device || is_in_device_region(body, id) {
                 self.explain(id, body.ops[id].signature()?.location, &Fate::OnDevice);
                 continue;
             }

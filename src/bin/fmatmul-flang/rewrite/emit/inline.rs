@@ -83,31 +83,40 @@ impl<'u, 'a> Inline<'u, 'a> {
         });
     }
 
-    /// Turns a result that holds the bare product into the whole update.
-    pub fn finish_in_place(&self, code: &mut Builder) {
-        self.for_each_element(code, |code, at| {
-            let sum = self.load(code, &self.update.result, 2, at);
+    /// The rest of the update, when the bare product is known.
+    pub fn finish_from(&self, code: &mut Builder, product: &Array) {
+        self.for_each_element(code, false, |code, at| {
+            let sum = self.load(code, product, 2, at);
             self.finish(code, &[sum], &[at]);
         });
     }
 
     pub fn copy_from(&self, code: &mut Builder, source: &Array) {
         let reference = format!("!fir.ref<{}>", source.ty.element);
-        self.for_each_element(code, |code, at| {
+        self.for_each_element(code, !self.is_constant, |code, at| {
             let [from, to] = [source, &self.update.result].map(|x| self.address(code, x, 2, at));
             let value = code.value(format_args!("fir.load {from} : {reference}"));
             code.effect(format_args!("fir.store {value} to {to} : {reference}"));
         });
     }
 
-    fn for_each_element(&self, code: &mut Builder, body: impl FnOnce(&mut Builder, At)) {
+    fn for_each_element(
+        &self,
+        code: &mut Builder,
+        stays_rolled: bool,
+        body: impl FnOnce(&mut Builder, At),
+    ) {
         let mut extents = [(); 3].map(|()| code.index(1));
         for (&axis, extent) in self.axes[2].iter().zip(self.update.result.extents(code)) {
             extents[axis] = extent;
         }
         let [m, one, n] = &extents;
         code.repeat(&self.range(n, 1), |code, col| {
-            code.repeat(&self.range(m, 1), |code, row| body(code, [row, one, col]));
+            let rows = Loop {
+                stays_rolled,
+                ..self.range(m, 1)
+            };
+            code.repeat(&rows, |code, row| body(code, [row, one, col]));
         });
     }
 

@@ -2,12 +2,13 @@
 
 use super::allocate::Temporary;
 use super::arithmetic::Arithmetic;
+use super::array::Array;
 use super::builder::{Builder, Typed};
 use super::coefficient::can_combine;
 use super::inline::Inline;
 use super::stack::Slot;
 use super::update::Update;
-use crate::rewrite::model::Scaling;
+use crate::rewrite::model::{Scaling, limits};
 
 pub const ASSIGN: &str = "fmatmul_assign";
 pub const UPDATE: &str = "fmatmul_update";
@@ -23,25 +24,83 @@ const NEGATE_ADDEND: u32 = 128;
 /// Always from a helper, which holds the descriptors.
 pub fn call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     update.outline(code, |code, update| {
-        let ty = update.result.ty.element;
-        let scalings = scalings(update).into_iter().flatten();
-        let tests: Vec<_> = scalings
-            .filter_map(|s| can_combine(code, &s.factors, ty))
-            .collect();
-        let Some(arithmetic) = update.arithmetic().filter(|_| !tests.is_empty()) else {
+        let Some(arithmetic) = update.arithmetic().filter(|_| update.has_terms()) else {
             return call_directly(code, update);
         };
-        let (extents, can_combine) = (update.extents(code), code.all(&tests));
-        let conforms = update.has_extents(code, &extents);
-        // The library reports the shapes that do not conform.
-        let always = code.value("arith.constant true");
-        let is_for_library = code.select(&conforms, [&can_combine, &always], "i1");
-        code.branch(
-            &is_for_library,
-            |code| call_directly(code, update),
-            |code| scale_afterwards(code, update, arithmetic),
-        );
+        let most = limits::max_buffered_elements(&update.geometry);
+        let constants = update.result.ty.extents.iter().flatten();
+        let least = constants.copied().fold(1, u64::saturating_mul);
+        if !code.compiler.optimises || update.conjugated.contains(&true) || least > most {
+            return call_with_scalars(code, update, &arithmetic);
+        }
+        let (extents, own) = (update.extents(code), update.result.extents(code));
+        let conditions = [
+            code.product_is_at_most(&own, most),
+            update.has_extents(code, &extents),
+        ];
+        let is_small = code.all(&conditions);
+        let buffered = |code: &mut Builder<'_, 'a>| {
+            let ty = &update.result.ty;
+            let slot = Slot::of_elements(code, ty.size().unwrap_or(most).max(1), ty.element);
+            let buffer = Array::at(&slot.address, &slot.ty, ty, &own);
+            call_and_finish(code, update, &arithmetic, &buffer);
+            slot.end(code);
+        };
+        code.branch(&is_small, buffered, |code| {
+            call_with_scalars(code, update, &arithmetic)
+        });
     });
+}
+
+/// Gives the library the whole update, if its scalars can be combined into α and β.
+fn call_with_scalars<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &Arithmetic) {
+    let ty = &update.result.ty;
+    let scalings = scalings(update).into_iter().flatten();
+    let tests: Vec<_> = scalings
+        .filter_map(|s| can_combine(code, &s.factors, ty.element))
+        .collect();
+    if tests.is_empty() {
+        return call_directly(code, update);
+    }
+    let (extents, can_combine) = (update.extents(code), code.all(&tests));
+    let conforms = update.has_extents(code, &extents);
+    // The library reports the shapes that do not conform.
+    let always = code.value("arith.constant true");
+    let is_for_library = code.select(&conforms, [&can_combine, &always], "i1");
+    let one_by_one = |code: &mut Builder<'_, 'a>| {
+        let extents = update.result.extents(code);
+        let temporary = Temporary::borrowed(code, ty, update.element, &extents);
+        call_and_finish(code, update, arithmetic, &temporary.array);
+        temporary.release(code);
+    };
+    code.branch(
+        &is_for_library,
+        |code| call_directly(code, update),
+        one_by_one,
+    );
+}
+
+/// The library puts the bare product in `buffer`, and loops do the rest as the statement has it.
+fn call_and_finish<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    arithmetic: &Arithmetic,
+    buffer: &Array<'a>,
+) {
+    let aside = update.redirected(buffer.clone());
+    let bare = Update {
+        scaling: Scaling::default(),
+        addend: None,
+        ..aside.clone()
+    };
+    call_directly(code, &bare);
+    let has_other_addend = update.addend.as_ref().is_some_and(|x| x.array.is_some());
+    if update.may_overlap && has_other_addend {
+        Inline::new(&aside, arithmetic).finish_from(code, buffer);
+        Inline::new(update, arithmetic).copy_from(code, buffer);
+    } else {
+        Inline::new(update, arithmetic).finish_from(code, buffer);
+    }
 }
 
 fn scalings<'u>(update: &'u Update) -> [Option<&'u Scaling>; 2] {
@@ -62,7 +121,7 @@ fn call_directly(code: &mut Builder, update: &Update) {
     let extra =
         bits(CONJUGATE, update.conjugated) + bits([NEGATE_PRODUCT, NEGATE_ADDEND], is_negated);
     let ([file, line], flags) = (code.file_and_line(), code.c_int(common + extra));
-    if extra == 0 && update.addend.is_none() && update.scaling.factors.is_empty() {
+    if extra == 0 && !update.has_terms() {
         code.call(ASSIGN, &[result, x, y, file, line, flags], None);
         return;
     }
@@ -88,20 +147,4 @@ fn coefficient(code: &mut Builder, update: &Update, scaling: &Scaling) -> Option
     let value = update.arithmetic()?.combine(code, &scaling.factors)?;
     let slot = Slot::holding(code, &value, update.result.ty.element);
     Some(code.pointer(&slot.address, slot.ty))
-}
-
-/// For scalars that cannot be combined: the bare product first, and then the statement as it is written.
-fn scale_afterwards<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: Arithmetic) {
-    let extents = update.result.extents(code);
-    let temporary = Temporary::borrowed(code, &update.result.ty, update.element, &extents);
-    let aside = update.redirected(temporary.array.clone());
-    let bare = Update {
-        scaling: Scaling::default(),
-        addend: None,
-        ..aside.clone()
-    };
-    call_directly(code, &bare);
-    Inline::new(&aside, &arithmetic).finish_in_place(code);
-    Inline::new(update, &arithmetic).copy_from(code, &temporary.array);
-    temporary.release(code);
 }

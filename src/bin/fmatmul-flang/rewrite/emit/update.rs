@@ -33,6 +33,11 @@ impl<'a> Update<'a> {
         Arithmetic::of(self.result.ty.element, self.fastmath)
     }
 
+    /// Whether it does more than store the product.
+    pub fn has_terms(&self) -> bool {
+        self.addend.is_some() || self.scaling.is_negated || !self.scaling.factors.is_empty()
+    }
+
     pub fn addend_array(&self) -> Option<&Array<'a>> {
         Some(self.addend.as_ref()?.array.as_ref().unwrap_or(&self.result))
     }

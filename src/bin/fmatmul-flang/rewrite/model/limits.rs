@@ -24,12 +24,16 @@ const OTHER_TYPES: Limit = Limit(400, 600);
 /// The limits are this many times lower for complex numbers, which the compiler vectorises poorly.
 const COMPLEX_COST: u64 = 3;
 
+/// Up to this many elements, it is quicker to have the library store a bare product on the stack, and
+/// to scale and add it inline: the library's own update takes 25 ns more to set up (Ice Lake).
+const MAX_BUFFERED_ELEMENTS: u64 = 128;
+
 fn work(extents: [u64; 3]) -> u64 {
     extents.into_iter().fold(1, u64::saturating_mul)
 }
 
 pub fn max_inline_work(geometry: &Geometry) -> u64 {
-    let [x, y, result] = &geometry.arrays;
+    let [x, y, _] = &geometry.arrays;
     let Limit(run_time, constant) =
         if x.element != y.element || x.element.starts_with("!fir.logical") {
             OTHER_TYPES
@@ -42,16 +46,22 @@ pub fn max_inline_work(geometry: &Geometry) -> u64 {
         } else {
             MATRIX_BY_MATRIX
         };
-    let is_complex = result.element.starts_with("complex");
     let work = if geometry.has_constant_extents() {
         constant
     } else {
         run_time
     };
-    if is_complex {
-        work / COMPLEX_COST
-    } else {
-        work
+    work / cost(geometry)
+}
+
+pub fn max_buffered_elements(geometry: &Geometry) -> u64 {
+    MAX_BUFFERED_ELEMENTS / cost(geometry)
+}
+
+fn cost(geometry: &Geometry) -> u64 {
+    match geometry.arrays[2].element.contains("complex") {
+        true => COMPLEX_COST,
+        false => 1,
     }
 }
 

@@ -11,6 +11,6 @@ mod statement;
 mod ties;
 
 pub use life::{ends_of_life, is_in_ordered_assignment};
-pub use site::{Site, is_on_device, may_hold_matmul};
+pub use site::{Site, is_device_procedure, is_in_device_region, may_hold_matmul};
 pub use statement::{Obstacle, Statement};
 pub use ties::{Tie, ties};

@@ -40,15 +40,16 @@ pub fn may_hold_matmul(item: &[&str]) -> bool {
     item.iter().any(|line| line.contains("\"hlfir.matmul"))
 }
 
-/// In an offloaded region, an OpenACC routine, or any procedure that uses CUDA Fortran, whose arrays
-/// may be in device memory.
-pub fn is_on_device(body: &Body, id: OpId) -> bool {
-    let uses_cuda = |op: &Op| op.name.starts_with("cuf.") || op.attributes().contains("#cuf.cuda<");
+/// An OpenACC routine, or any procedure that uses CUDA Fortran, whose arrays may be in device memory.
+pub fn is_device_procedure(body: &Body) -> bool {
+    let uses_cuda = |op: &Op| op.name.starts_with("cuf.") || op.attribute("data_attr").is_some();
     let is_marked = |name: &&str| body.ops[0].attribute(name).is_some();
-    body.ancestors(id)
-        .any(|op| DEVICE_REGIONS.contains(&op.name))
-        || ["acc.routine_info", "cuf.proc_attr"].iter().any(is_marked)
-        || body.ops.iter().any(uses_cuda)
+    ["acc.routine_info", "cuf.proc_attr"].iter().any(is_marked) || body.ops.iter().any(uses_cuda)
+}
+
+pub fn is_in_device_region(body: &Body, id: OpId) -> bool {
+    let mut ancestors = body.ancestors(id);
+    ancestors.any(|op| DEVICE_REGIONS.contains(&op.name))
 }
 
 impl<'a> Site<'a> {
