@@ -26,8 +26,8 @@ contains
     do while (i < 2 .and. any(matmul(a, b) /= matmul(b, a)))
       i = i + 1
     end do
-    print *, i, [(nint(real(sum(matmul(a(:i, :), b)))), i = 1, 3)]
-    print *, nint(real(dot_product(a(:, 1), matmul(a, b(:, 1)))))
+    print *, i, [(nint(real(sum(matmul(a(:i, :), b)), 8)), i = 1, 3)]
+    print *, nint(real(dot_product(a(:, 1), matmul(a, b(:, 1))), 8))
     c = 0
     where (real(matmul(a, b)) > 0)
       c = matmul(b, a)
@@ -44,6 +44,6 @@ contains
 
   subroutine show(x)
     complex(k), intent(in) :: x(:, :)
-    print *, nint(real(sum(x)), 8), nint(aimag(x(1, size(x, 2))), 8)
+    print *, nint(real(sum(x), 8), 8), nint(real(aimag(x(1, size(x, 2))), 8), 8)
   end
 end
