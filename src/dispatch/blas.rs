@@ -7,8 +7,8 @@ use crate::host::{budget, process};
 use crate::tuning::Cpu;
 use crate::update::Update;
 
-/// Multiply-adds for each thread that must stand against an element that we check or copy. Reading
-/// one takes as long as about 15 on an Ice Lake, and threads share the memory's bandwidth.
+/// Multiply-adds for each thread that must stand against an element that we check or copy, and twice
+/// this with AVX-512. There a check takes as long as 16 (Ice Lake), so it stays near 4% of the product.
 const WORK_PER_CHECKED_ELEMENT: usize = 200;
 
 /// Registers of this size are SSE2's and Neon's, for which the native engine has not been tuned.
@@ -80,6 +80,7 @@ impl Contest {
 
     /// What does not depend on the library.
     fn admits(&self, work_per_checked_element: usize) -> Result<(), &'static str> {
+        let least_work = WORK_PER_CHECKED_ELEMENT * self.cpu.isa.vector_bytes().div_ceil(32);
         if self.is_insisted {
             Ok(())
         } else if !process::on_main_thread() {
@@ -87,7 +88,7 @@ impl Contest {
             Err("callers would queue for a BLAS, so only the main thread uses one")
         } else if budget::allowed_cpus(0) < self.threads {
             Err("a BLAS's threads would be bound to the few CPUs of this one")
-        } else if work_per_checked_element < WORK_PER_CHECKED_ELEMENT * self.threads {
+        } else if work_per_checked_element < least_work * self.threads {
             Err("checking a BLAS's numbers would cost more than it can gain")
         } else {
             Ok(())
