@@ -233,7 +233,8 @@ impl<'s, 'a> Builder<'s, 'a> {
         result: Option<&str>,
     ) -> String {
         let (values, types) = lists(arguments);
-        let ty = format!("({types}) -> ({})", result.unwrap_or_default());
+        // As MLIR prints it, so that equal types are equal text.
+        let ty = format!("({types}) -> {}", result.unwrap_or("()"));
         let declared = self.symbols.declare(name, &ty);
         let mut callee = format!("@{name}");
         if declared != ty {
