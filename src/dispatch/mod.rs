@@ -16,7 +16,7 @@ mod verbose;
 mod watch;
 
 pub use run::{Request, execute_with};
-pub use shortcut::{Prepared, Shortcuts};
+pub use shortcut::{Caller, Prepared, Shortcuts};
 pub use site::{File, Site};
 
 use crate::host::settings::Settings;

@@ -6,6 +6,7 @@
 
 use super::route::{Route, first_choice};
 use super::run::{Request, execute_with};
+use super::shortcut::{RunProfiled, Shortcuts};
 use super::watch;
 use crate::host::loaded::{self, LoadedFile};
 use crate::host::openmp::OpenMp;
@@ -21,7 +22,7 @@ const BUILD: u64 = match u64::from_str_radix(env!("FMATMUL_BUILD_ID"), 16) {
 /// The note of this type holds `BUILD`, then the distance from there to `serve`, in 8 bytes each.
 const NOTE_TYPE: u32 = 1;
 
-type Serve = unsafe extern "C" fn(&Request, &OpenMp);
+type Serve = unsafe extern "C" fn(&Request, &OpenMp) -> Option<RunProfiled>;
 
 /// The address of the owner's `serve`, or one of the next two. A `Once` could deadlock: its holder
 /// may wait for the loader, while a constructor that has the loader's lock multiplies too.
@@ -35,11 +36,19 @@ pub fn execute(request: &Request, settings: &Settings) {
         UNKNOWN => choose(request, settings),
         known => known,
     };
-    if owner == THIS_COPY {
-        return execute_here(request, settings);
+    let for_shortcuts = if owner == THIS_COPY {
+        execute_here(request, settings);
+        watch::for_shortcuts(settings)
+    } else {
+        // SAFETY: a note of this build gave the address.
+        unsafe { std::mem::transmute::<usize, Serve>(owner)(request, &OpenMp::linked()) }
+    };
+    // An owner that is on record stays loaded.
+    if let Some(run) = for_shortcuts
+        && OWNER.load(Relaxed) == owner
+    {
+        Shortcuts::open_profiled(run);
     }
-    // SAFETY: a note of this build gave the address.
-    unsafe { std::mem::transmute::<usize, Serve>(owner)(request, &OpenMp::linked()) }
 }
 
 #[inline]
@@ -51,8 +60,10 @@ fn execute_here(request: &Request, settings: &Settings) {
     }
 }
 
-extern "C" fn serve(request: &Request, openmp: &OpenMp) {
-    openmp.on_behalf(|| execute_here(request, Settings::of_process()));
+extern "C" fn serve(request: &Request, openmp: &OpenMp) -> Option<RunProfiled> {
+    let settings = Settings::of_process();
+    openmp.on_behalf(|| execute_here(request, settings));
+    watch::for_shortcuts(settings)
 }
 
 #[inline(never)]

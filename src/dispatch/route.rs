@@ -89,7 +89,7 @@ pub fn next_choice(declined: Route, update: &Update, settings: &Settings) -> Rou
     match declined {
         Route::Cublas => on_cpu(update, settings).route,
         Route::Blas => on_our_own(update, settings).route,
-        Route::Gram => by_shape(update).route,
+        Route::Gram => by_shape(update.product.shape()).route,
         _ => Route::LastResort,
     }
 }
@@ -132,13 +132,12 @@ fn on_our_own(update: &Update, settings: &Settings) -> Decision {
     {
         Route::Gram.because("it is a matrix times its own transpose or adjoint")
     } else {
-        by_shape(update)
+        by_shape(update.product.shape())
     }
 }
 
 #[inline]
-fn by_shape(update: &Update) -> Decision {
-    let (m, k, n) = update.product.shape();
+pub(super) fn by_shape((m, k, n): (usize, usize, usize)) -> Decision {
     if native::is_small((m, k, n)) {
         Route::Small.because("it needs no blocking")
     } else if m == 1 || n == 1 {

@@ -1,6 +1,7 @@
 //! The dispatcher's standing answer for small products of one kind, which are most calls.
 
 use super::route;
+use super::site::Site;
 use crate::backend::native::{Engine, small};
 use crate::element::Kind;
 use crate::host::settings::Settings;
@@ -8,23 +9,42 @@ use crate::tuning::{Cpu, Tuning};
 use crate::update::{Scaling, Update};
 use crate::view::{Matrix, Product};
 use fmatmul_kernels::{Epilogue, KernelSet};
-use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
+use std::{mem, ptr};
 
 /// Null until a product has read the settings, and while they ask for a profile or another route.
 static KERNELS: AtomicPtr<KernelSet> = AtomicPtr::new(ptr::null_mut());
 static TUNING: AtomicPtr<Tuning> = AtomicPtr::new(ptr::null_mut());
+/// A [`RunProfiled`], once a product has found that the settings ask for a profile and nothing more.
+static RUN_PROFILED: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// Does what `small::multiply` does, and records it. It may belong to another copy of fmatmul.
+pub(super) type RunProfiled = unsafe extern "C" fn(&Caller, &Engine, &Product, &Epilogue);
+
+/// What the profile needs to know of a call, besides its product.
+pub struct Caller<'a> {
+    pub site: Site<'a>,
+    /// Whether the door hands over `cᵀ = bᵀ · aᵀ`, as it does for a vector times a matrix.
+    pub is_transposed: bool,
+}
+
+type Profiled<'a> = Option<(RunProfiled, &'a Caller<'a>)>;
 
 /// Leave to skip [`execute`](super::execute).
 #[derive(Clone, Copy)]
-pub struct Shortcuts {
+pub struct Shortcuts<'a> {
     kernels: &'static KernelSet,
     tuning: &'static Tuning,
+    /// Where this is known to be `None`, it costs nothing.
+    profiled: Profiled<'a>,
 }
 
 /// That leave, for one kind.
 #[derive(Clone, Copy)]
-pub struct Shortcut(Engine);
+pub struct Shortcut<'a> {
+    engine: Engine,
+    profiled: Profiled<'a>,
+}
 
 /// An update's [`Scaling`], made ready for a [`Shortcut`].
 #[derive(Clone, Copy)]
@@ -54,7 +74,7 @@ impl Prepared {
     }
 }
 
-impl Shortcuts {
+impl<'a> Shortcuts<'a> {
     /// These two loads are all that settings and the profile cost a small product.
     #[inline(always)]
     pub fn of_process() -> Option<Self> {
@@ -63,8 +83,21 @@ impl Shortcuts {
             Some(Self {
                 kernels: KERNELS.load(Acquire).as_ref()?,
                 tuning: &*TUNING.load(Relaxed),
+                profiled: None,
             })
         }
+    }
+
+    /// Those that count their products, while the profile is on. A door tries them out of line.
+    #[inline(always)]
+    pub fn profiled(caller: &'a Caller<'a>) -> Option<Self> {
+        // SAFETY: null, or a function of this type.
+        let run =
+            unsafe { mem::transmute::<*mut (), Option<RunProfiled>>(RUN_PROFILED.load(Acquire)) }?;
+        Some(Self {
+            profiled: Some((run, caller)),
+            ..Self::under(Settings::of_process())?
+        })
     }
 
     /// `None` if these settings send small products elsewhere.
@@ -78,6 +111,7 @@ impl Shortcuts {
         Self {
             kernels: KernelSet::of(cpu.isa),
             tuning: cpu.tuning,
+            profiled: None,
         }
     }
 
@@ -85,19 +119,32 @@ impl Shortcuts {
     #[inline]
     pub(super) fn open(settings: &Settings) {
         if Self::of_process().is_none()
-            && let Some(Self { kernels, tuning }) = Self::under(settings)
+            && let Some(Self {
+                kernels, tuning, ..
+            }) = Self::under(settings)
         {
             TUNING.store(ptr::from_ref(tuning).cast_mut(), Relaxed);
             KERNELS.store(ptr::from_ref(kernels).cast_mut(), Release);
         }
     }
 
+    /// Lets later products of this process take those of [`Self::profiled`]. `run` must stay loaded.
+    pub(super) fn open_profiled(run: RunProfiled) {
+        if RUN_PROFILED.load(Relaxed).is_null() {
+            RUN_PROFILED.store(run as *mut (), Release);
+        }
+    }
+
     #[inline(always)]
-    pub fn for_kind(self, kind: Kind) -> Option<Shortcut> {
-        Some(Shortcut(Engine {
+    pub fn for_kind(self, kind: Kind) -> Option<Shortcut<'a>> {
+        let engine = Engine {
             kernels: self.kernels.uniform(kind)?,
             tuning: self.tuning,
-        }))
+        };
+        Some(Shortcut {
+            engine,
+            profiled: self.profiled,
+        })
     }
 
     /// Computes the update if a shortcut takes it, and does nothing otherwise.
@@ -109,11 +156,11 @@ impl Shortcuts {
             && shortcut.takes(product.shape())
             && update.suits_tiles();
         // SAFETY: just checked.
-        is_taken.then(|| unsafe { small::multiply(shortcut.0, product, &update.begin_on_tiles()) })
+        is_taken.then(|| unsafe { shortcut.run(product, &update.begin_on_tiles()) })
     }
 }
 
-impl Shortcut {
+impl Shortcut<'_> {
     /// `(m, k, n)`. False if one is zero, or a negative number cast to `usize`.
     #[inline(always)]
     pub fn takes(self, shape: (usize, usize, usize)) -> bool {
@@ -127,7 +174,18 @@ impl Shortcut {
     #[inline(always)]
     pub unsafe fn multiply(self, product: &Product) {
         // SAFETY: the caller's promise.
-        unsafe { small::multiply(self.0, product, const { &Epilogue::OVERWRITE }) }
+        unsafe { self.run(product, const { &Epilogue::OVERWRITE }) }
+    }
+
+    #[inline(always)]
+    unsafe fn run(self, product: &Product, epilogue: &Epilogue) {
+        // SAFETY: the caller's promise, as for `multiply`.
+        unsafe {
+            match self.profiled {
+                None => small::multiply(self.engine, product, epilogue),
+                Some((run, caller)) => run(caller, &self.engine, product, epilogue),
+            }
+        }
     }
 
     /// # Safety
@@ -135,6 +193,6 @@ impl Shortcut {
     #[inline(always)]
     pub unsafe fn update(self, product: &Product, prepared: &Prepared) {
         // SAFETY: the caller's promise.
-        unsafe { small::multiply(self.0, product, &prepared.0) }
+        unsafe { self.run(product, &prepared.0) }
     }
 }

@@ -1,6 +1,6 @@
 //! The door for Rust: safe strided views, and their product.
 
-use crate::dispatch::{self, File, Request, Shortcuts, Site};
+use crate::dispatch::{self, Caller, File, Request, Shortcuts, Site};
 use crate::element::Element;
 use crate::host::pages::advise_if_fresh;
 use crate::view::{Matrix, Product};
@@ -272,10 +272,17 @@ fn run(product: Product) {
     if Shortcuts::of_process().is_some_and(|shortcuts| shortcuts.try_update(&update).is_some()) {
         return;
     }
-    let caller = Location::caller();
+    let location = Location::caller();
     let site = Site {
-        file: File::Rust(caller.file()),
-        line: caller.line().into(),
+        file: File::Rust(location.file()),
+        line: location.line().into(),
     };
-    dispatch::execute(&Request::new(update, site));
+    let caller = Caller {
+        site,
+        is_transposed: false,
+    };
+    if Shortcuts::profiled(&caller).is_none_or(|shortcuts| shortcuts.try_update(&update).is_none())
+    {
+        dispatch::execute(&Request::new(update, site));
+    }
 }

@@ -86,6 +86,15 @@ fn libraries_share_them_with_the_executable_and_with_a_preloaded_copy() {
 }
 
 #[test]
+fn small_products_of_every_library_reach_the_profile() {
+    let thrice = "call=square call=square call=square";
+    let words = format!(
+        "size=12 open=./one.so {thrice} close open=./hidden.so {thrice} close gone=./hidden.so"
+    );
+    assert_calls(|| script("host", &words), 6);
+}
+
+#[test]
 fn a_library_with_only_small_products_can_be_unloaded() {
     let words = "size=12 open=./one.so call=square close gone=./one.so";
     script("host", words).outcome().assert_passed();

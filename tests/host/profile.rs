@@ -1,8 +1,10 @@
 //! `FMATMUL_PROFILE`, as a table and as JSON.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use crate::BUILD;
 use crate::support::{Profile, Program, Run, c_compiler, c_program, installed, repository};
 
 /// The line of the one large product of `many_sites.c`.
@@ -220,5 +222,45 @@ fn tiny_products_are_all_counted_on_any_number_of_threads() {
                 "{total:?}"
             ),
         }
+    }
+}
+
+/// After its first call, each of these takes the shortcut, with the profile as without.
+#[test]
+fn small_products_keep_their_bits_and_are_described_as_written() {
+    let source = "host/repeated_forms.f90";
+    let gfortran = Run::new("gfortran").arg(repository("fortran-tests").join(source));
+    let programs = [
+        BUILD.program(&[source], &[]),
+        Program::linked_by(gfortran.arg(installed("lib/libfmatmul.a"))),
+    ];
+    for program in programs {
+        let (outcome, profile) = program.run().profiled();
+        assert_eq!(outcome.stdout, program.run().succeeds().stdout);
+        let describe = |profile: &Profile| {
+            let sites = profile.sites.iter();
+            BTreeSet::from_iter(sites.map(|site| {
+                (
+                    site.shape,
+                    site.calls,
+                    site.route.clone(),
+                    site.reason.clone(),
+                )
+            }))
+        };
+        let shapes = [
+            [1, 19, 13],
+            [13, 19, 13],
+            [17, 19, 1],
+            [17, 19, 13],
+            [1000, 3, 1],
+        ];
+        let found = describe(&profile)
+            .into_iter()
+            .map(|(shape, calls, ..)| (shape, calls));
+        assert_eq!(Vec::from_iter(found), shapes.map(|shape| (shape, 1000)));
+        // Verbose output sends every product the general way.
+        let general = program.run().env("FMATMUL_VERBOSE", "1").profiled().1;
+        assert_eq!(describe(&profile), describe(&general));
     }
 }

@@ -7,7 +7,7 @@ mod rows;
 mod table;
 mod tally;
 
-pub use recorder::Recorder;
+pub use recorder::{ProfiledCall, Recorder, Ticket};
 pub use table::Class;
 
 use crate::host::float_env::shielded;

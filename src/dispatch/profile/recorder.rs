@@ -1,7 +1,7 @@
 //! Counting and timing calls. Reading the clock twice takes longer than a tiny product, so of those
 //! only a sample is timed.
 
-use super::table::{Class, Table};
+use super::table::{Class, Slot, Table};
 use super::tally::Timing;
 use crate::dispatch::site::Site;
 use crate::view::Product;
@@ -9,11 +9,32 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
-/// Products of up to this many multiply-adds are sampled. The next take over 1 µs on Ice Lake, and
-/// timing adds 0.1 µs.
-const SAMPLED_WORK: usize = 32 * 32 * 32;
 /// A thread times its first calls at a site, this many, and from then on one in this many.
 const PERIOD: u64 = 64;
+
+#[derive(Clone, Copy)]
+pub struct ProfiledCall<'a> {
+    pub site: &'a Site<'a>,
+    pub product: &'a Product,
+    /// Whether `product` is the transpose of what the program wrote.
+    pub is_transposed: bool,
+    /// As far as it is known beforehand.
+    pub class: Class,
+}
+
+/// A call that has been counted.
+#[derive(Clone, Copy)]
+pub struct Ticket {
+    slot: Slot,
+    /// For how many calls its time stands.
+    weight: u64,
+}
+
+impl Ticket {
+    pub fn is_timed(self) -> bool {
+        self.weight > 0
+    }
+}
 
 /// The profile of one process.
 pub struct Recorder {
@@ -54,37 +75,46 @@ impl Recorder {
         })
     }
 
-    /// Runs a product and records it. `run` gives its class, if that was not as `expected`.
-    #[inline]
-    pub fn record(
-        &self,
-        site: &Site,
-        product: &Product,
-        expected: Class,
-        run: impl FnOnce() -> Option<Class>,
-    ) {
-        let (thread, slot) = (self.thread_number(), self.table.slot(site, expected));
-        let is_sampled = product.work() <= SAMPLED_WORK;
-        let counter = is_sampled.then(|| self.table.counter(slot, thread));
-        let weight = counter.map_or(1, |counter| weight_of_call(counter.fetch_add(1, Relaxed)));
-        let start = (weight > 0).then(Instant::now);
+    /// Runs a product and times it. `run` gives its class, if that turned out to be another.
+    pub fn time(&self, call: ProfiledCall, run: impl FnOnce() -> Option<Class>) {
+        self.thread_number();
+        let start = Instant::now();
+        let class = run().unwrap_or(call.class);
+        let timing = self.timing(call, start, 1);
+        self.table
+            .add_call(self.table.slot(call.site, class), &timing);
+    }
+
+    /// Counts a call, of those of which only a sample is timed.
+    #[inline(always)]
+    pub fn count(&self, site: &Site, class: Class) -> Ticket {
+        let slot = self.table.slot(site, class);
+        let weight = weight_of_call(self.table.count(slot, self.thread_number(), 1));
+        Ticket { slot, weight }
+    }
+
+    /// Runs a counted product, and times it if its ticket says so. `run` is as for [`Self::time`].
+    pub fn sample(&self, call: ProfiledCall, ticket: Ticket, run: impl FnOnce() -> Option<Class>) {
+        let start = ticket.is_timed().then(Instant::now);
         let other = run();
-        if start.is_none() && other.is_none() {
-            return;
+        let timing = || self.timing(call, start.unwrap_or_else(Instant::now), ticket.weight);
+        match other {
+            Some(class) => self.recount(call, ticket.slot, class, timing()),
+            None if ticket.is_timed() => self.table.add_sample(ticket.slot, &timing()),
+            None => {}
         }
-        let timing = self.timing(product, start, weight);
-        match (other, counter) {
-            (None, Some(_)) => self.table.add_sample(slot, &timing),
-            (None, None) => self.table.add_call(slot, &timing),
-            (Some(class), _) => {
-                counter.map(|counter| counter.fetch_sub(1, Relaxed));
-                let timing = Timing {
-                    weight: 1,
-                    ..timing
-                };
-                self.table.add_call(self.table.slot(site, class), &timing);
-            }
-        }
+    }
+
+    /// Moves a call from the entry where it was counted to that of its real class.
+    #[cold]
+    fn recount(&self, call: ProfiledCall, counted: Slot, class: Class, timing: Timing) {
+        self.table.count(counted, self.thread_number(), -1);
+        let timing = Timing {
+            weight: 1,
+            ..timing
+        };
+        self.table
+            .add_call(self.table.slot(call.site, class), &timing);
     }
 
     #[inline]
@@ -97,19 +127,24 @@ impl Recorder {
         })
     }
 
-    fn timing(&self, product: &Product, start: Option<Instant>, weight: u64) -> Timing {
-        let elapsed = start.map_or(0, |start| start.elapsed().as_nanos() as u64);
+    fn timing(&self, call: ProfiledCall, start: Instant, weight: u64) -> Timing {
+        let elapsed = start.elapsed().as_nanos() as u64;
         let nanoseconds = elapsed.saturating_sub(self.clock_cost).max(1);
         let of_thread = THREAD_NANOSECONDS.get() + weight * nanoseconds;
         THREAD_NANOSECONDS.set(of_thread);
         if of_thread > self.busiest.load(Relaxed) {
             self.busiest.fetch_max(of_thread, Relaxed);
         }
+        let (m, k, n) = call.product.shape();
         Timing {
             weight,
             nanoseconds,
-            work: product.work() as u64,
-            shape: product.shape(),
+            work: call.product.work() as u64,
+            shape: if call.is_transposed {
+                (n, k, m)
+            } else {
+                (m, k, n)
+            },
         }
     }
 }

@@ -17,6 +17,8 @@ const PROBES: usize = 64;
 const OTHERS: usize = ENTRIES;
 /// Longer file names lose their beginning.
 const FILE_BYTES: usize = 1024;
+/// The most that the hasher takes in one step.
+const HASHED_BYTES: usize = 16;
 
 /// What, besides their site, the calls of one entry have in common.
 #[derive(Clone, Copy)]
@@ -44,7 +46,7 @@ struct Entry {
     label: Once<Label>,
     /// Calls that are all timed.
     timed: Tally,
-    /// The timed ones among the calls that [`Table::counter`] counts.
+    /// The timed ones among the calls that [`Table::count`] counts.
     sampled: Tally,
     shape: TypicalShape,
 }
@@ -54,7 +56,8 @@ struct Stripe([AtomicU64; ENTRIES + 1]);
 
 pub struct Table {
     entries: Vec<Entry>,
-    /// Threads that count in one place would take turns at its cache line, at 100 ns a turn.
+    /// Threads that counted in one place would take turns at its cache line. So the first threads have
+    /// one each of the first half of these, and any later ones share the second half.
     stripes: Box<[Stripe]>,
 }
 
@@ -76,7 +79,7 @@ impl Table {
         let mut entries = Vec::new();
         entries.try_reserve_exact(ENTRIES + 1).ok()?;
         entries.resize_with(ENTRIES + 1, Entry::default);
-        let count = threads.next_power_of_two();
+        let count = 2 * (threads + 1).next_power_of_two();
         // SAFETY: the layout is that of the slice and not empty, and zeros are valid counters.
         let stripes = unsafe {
             let start = alloc_zeroed(Layout::array::<Stripe>(count).ok()?).cast::<Stripe>();
@@ -86,7 +89,7 @@ impl Table {
         Some(Self { entries, stripes })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slot(&self, site: &Site, class: Class) -> Slot {
         let key = key(site, class);
         let home = key as usize % ENTRIES;
@@ -96,7 +99,7 @@ impl Table {
         self.probe(key, site, class)
     }
 
-    #[inline(never)]
+    #[cold]
     fn probe(&self, key: u64, site: &Site, class: Class) -> Slot {
         for index in (0..PROBES).map(|step| (key as usize % ENTRIES + step) % ENTRIES) {
             let entry = &self.entries[index];
@@ -113,10 +116,20 @@ impl Table {
         Slot(OTHERS)
     }
 
-    /// Where a thread counts the calls of which only a sample is timed.
-    #[inline]
-    pub fn counter(&self, slot: Slot, thread: usize) -> &AtomicU64 {
-        &self.stripes[thread & (self.stripes.len() - 1)].0[slot.0]
+    /// Changes a thread's count of the calls of which only a sample is timed, and gives the old count.
+    /// Each thread must have a number of its own.
+    #[inline(always)]
+    pub fn count(&self, slot: Slot, thread: usize, change: i64) -> u64 {
+        let private = self.stripes.len() / 2;
+        if thread >= private {
+            let shared = &self.stripes[private + (thread & (private - 1))];
+            return shared.0[slot.0].fetch_add(change as u64, Relaxed);
+        }
+        // A locked addition would wait for all the stores of the product before.
+        let counter = &self.stripes[thread].0[slot.0];
+        let old = counter.load(Relaxed);
+        counter.store(old.wrapping_add_signed(change), Relaxed);
+        old
     }
 
     /// Adds a call that no counter has.
@@ -151,20 +164,24 @@ impl Table {
     }
 }
 
-/// A file's name counts, not its address, which another library may have later. Our own texts stay.
-#[inline]
+/// Texts count by their address. Another library may later have a file's name at the same one, so
+/// the end of that name counts too.
+#[inline(always)]
 fn key(site: &Site, class: Class) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
-    match site.origin() {
+    let place = match site.origin() {
         Origin::Source { file, line } => {
-            hasher.write(file);
-            hasher.write_i64(line);
+            hasher.write(&file[file.len().saturating_sub(HASHED_BYTES)..]);
+            hasher.write_usize(file.as_ptr().addr());
+            line as u64
         }
-        Origin::Code { return_address } => hasher.write_usize(return_address),
-    }
-    hasher.write_u16(u16::from_ne_bytes(class.kinds.map(|kind| kind as u8)));
-    hasher.write_usize(class.route.as_ptr().addr());
-    hasher.write_usize(class.reason.as_ptr().addr());
+        Origin::Code { return_address } => return_address as u64,
+    };
+    // One word for each pair: places are below 2⁴⁸, and our texts lie within 4 GiB of each other.
+    let kinds = u16::from_ne_bytes(class.kinds.map(|kind| kind as u8));
+    let [route, reason] = [class.route, class.reason].map(|text| text.as_ptr().addr() as u32);
+    hasher.write_u64(place << 16 | u64::from(kinds));
+    hasher.write_u64(u64::from(route) << 32 | u64::from(reason));
     hasher.finish().max(1)
 }
 

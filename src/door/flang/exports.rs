@@ -3,7 +3,7 @@
 use super::call::{Call, Failure, Form, Terms};
 use super::descriptor::Descriptor;
 use super::fatal;
-use crate::dispatch::{Shortcuts, execute};
+use crate::dispatch::Shortcuts;
 use crate::host::temporary::Temporary;
 use std::ffi::{c_char, c_int};
 use std::ptr::{self, NonNull};
@@ -49,7 +49,7 @@ unsafe extern "C" fn fmatmul_update(
 ) {
     #[inline(never)]
     fn in_general(call: Call) {
-        call.run(execute);
+        call.execute();
     }
     // SAFETY: the compiler passes valid descriptors and scalars.
     let call = unsafe {
@@ -147,7 +147,7 @@ unsafe extern "C" fn in_general(
     form: Form,
 ) {
     // SAFETY: the caller's promise.
-    unsafe { Call::new([result, x, y], file, line, form) }.run(execute);
+    unsafe { Call::new([result, x, y], file, line, form) }.execute();
 }
 
 #[cfg(target_arch = "x86_64")]

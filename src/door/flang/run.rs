@@ -3,24 +3,45 @@
 use super::call::{Call, Failure, Form};
 use super::descriptor::Array;
 use super::fatal;
-use crate::dispatch::{File, Request, Site};
+use crate::dispatch::{self, Caller, File, Request, Shortcuts, Site};
 use crate::door::result::without_overlap;
 use crate::element::Kind;
 use crate::view::Matrix;
 
 impl Call {
+    /// Runs any call that the process's shortcuts did not take.
+    #[inline(never)]
+    pub fn execute(&self) {
+        let caller = Caller {
+            site: self.site(),
+            is_transposed: self.x.rank() == 1,
+        };
+        if let Some(shortcuts) = Shortcuts::profiled(&caller)
+            && self.try_shortcut(shortcuts).is_some()
+        {
+            return;
+        }
+        self.run(dispatch::execute);
+    }
+
+    #[inline(always)]
+    fn site(&self) -> Site<'_> {
+        Site {
+            // SAFETY: null, or a C string, by the promise of `new`.
+            file: File::C(unsafe { self.file.as_ref() }),
+            line: self.line.into(),
+        }
+    }
+
     /// Checks the call, hands its update to `execute`, and stops the program on an error.
+    #[inline(never)]
     pub fn run<T>(&self, execute: impl FnOnce(&Request) -> T) -> T {
         let update = self
             .checked()
             .unwrap_or_else(|failure| fatal::stop(self, failure));
         let request = Request {
             update,
-            site: Site {
-                // SAFETY: null, or a C string, by the promise of `new`.
-                file: File::C(unsafe { self.file.as_ref() }),
-                line: self.line.into(),
-            },
+            site: self.site(),
             sum_in_double: self.flang_sums_in_double(&update.product.c),
         };
         if !self.form.has(Form::MAY_OVERLAP) {

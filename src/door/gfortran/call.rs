@@ -3,7 +3,7 @@
 use super::descriptor::{Array, Descriptor};
 use super::fatal::{self, Mismatch};
 use crate::copy;
-use crate::dispatch::{self, Request, Shortcuts, Site};
+use crate::dispatch::{self, Caller, Request, Shortcuts, Site};
 use crate::door::result::allocate;
 use crate::element::{Category, Kind};
 use crate::view::{Matrix, Product};
@@ -43,22 +43,28 @@ impl Call {
 
     /// Runs a small, valid, numeric product, which is most calls. Does nothing for any other.
     #[inline(always)]
-    pub fn try_shortcut(&self) -> Option<()> {
+    pub fn try_shortcut(&self, shortcuts: Shortcuts) -> Option<()> {
         // One copy for each case, with no swaps left to make at run time.
         match (self.a.rank(), self.b.rank()) {
-            (2, 2) => self.shortcut(2, [self.a, self.b], false),
-            (2, 1) => self.shortcut(1, [self.a, self.b], false),
+            (2, 2) => self.shortcut(shortcuts, 2, [self.a, self.b], false),
+            (2, 1) => self.shortcut(shortcuts, 1, [self.a, self.b], false),
             // The transposed product has the one column that the result's view has.
-            (1, 2) => self.shortcut(1, [self.b, self.a], true),
+            (1, 2) => self.shortcut(shortcuts, 1, [self.b, self.a], true),
             _ => None,
         }
     }
 
     /// The left operand has rank 2, and the right one that of the result.
     #[inline(always)]
-    fn shortcut(&self, rank: u8, [left, right]: [Array; 2], transposes_left: bool) -> Option<()> {
+    fn shortcut(
+        &self,
+        shortcuts: Shortcuts,
+        rank: u8,
+        [left, right]: [Array; 2],
+        transposes_left: bool,
+    ) -> Option<()> {
         let kind = self.kind;
-        let shortcut = Shortcuts::of_process()?.for_kind(kind)?;
+        let shortcut = shortcuts.for_kind(kind)?;
         // SAFETY: the promise of `new`, and the ranks that `try_shortcut` saw.
         let view = |array: Array, rank| unsafe { array.unclamped_matrix(rank, kind, kind.size()) };
         let operands = || {
@@ -86,6 +92,17 @@ impl Call {
     }
 
     pub fn run_numeric(mut self) {
+        let caller = Caller {
+            site: Site::returning_to(self.return_address),
+            is_transposed: self.a.rank() == 1,
+        };
+        // A shortcut would take unsigned integers for signed ones, and the profile must not.
+        if let Some(shortcuts) = Shortcuts::profiled(&caller)
+            && !self.a.is_unsigned()
+            && self.try_shortcut(shortcuts).is_some()
+        {
+            return;
+        }
         if self.a.is_unsigned() {
             self.kind = Kind::new(Category::Unsigned, self.kind.number()).unwrap_or(self.kind);
         }

@@ -2,6 +2,7 @@
 
 use super::call::Call;
 use super::descriptor::Descriptor;
+use crate::dispatch::Shortcuts;
 use crate::element::Kind;
 
 /// What the numeric names jump to. `kind` is an index into [`Kind::ALL`].
@@ -15,9 +16,12 @@ unsafe extern "C" fn numeric(
     // SAFETY: the compiler passes valid descriptors, of the kind in the name.
     unsafe {
         let call = Call::new([result, a, b], Kind::ALL[kind], return_address);
-        if call.try_shortcut().is_none() {
-            numeric_in_general(result, a, b, return_address, kind);
+        if let Some(shortcuts) = Shortcuts::of_process()
+            && call.try_shortcut(shortcuts).is_some()
+        {
+            return;
         }
+        numeric_in_general(result, a, b, return_address, kind);
     }
 }
 
