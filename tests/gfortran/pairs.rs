@@ -7,7 +7,8 @@ use crate::support::pairs::Category::*;
 use crate::support::pairs::{Type, pairs_of, pairs_program, types_of};
 use std::collections::BTreeSet;
 
-fn every_pair_is_right(build: GfortranBuild) {
+/// Of the pairs of two different types, it takes one in `step`.
+fn pairs_are_right(build: GfortranBuild, step: usize) {
     const WHOLE: &[u8] = &[1, 2, 4, 8, 16];
     let (unsigned, flags): (&[u8], &[&str]) = match build.gfortran {
         Gfortran::V12 => (&[], &[]),
@@ -32,6 +33,8 @@ fn every_pair_is_right(build: GfortranBuild) {
             *result = Type(Logical, 4);
         }
     }
+    let mut turns = (0..step).cycle();
+    pairs.retain(|[x, y, _]| x == y || turns.next() == Some(0));
     let program = pairs_program(&types, &pairs, |path| build.program(path, flags));
     for backend in BACKENDS {
         let profile = on_backend(build.run(&program), backend).passes();
@@ -61,22 +64,29 @@ fn every_pair_is_right(build: GfortranBuild) {
     }
 }
 
+/// Optimising every pair would take minutes, and the entry points see only converted operands.
+fn wrapped_pairs_are_right(build: GfortranBuild) {
+    let flags = &["-O0"];
+    pairs_are_right(GfortranBuild { flags, ..build }, 1);
+    pairs_are_right(build, 29);
+}
+
 #[test]
 fn gfortran_12_preloaded() {
-    every_pair_is_right(BUILDS[0]);
+    pairs_are_right(BUILDS[0], 1);
 }
 
 #[test]
 fn gfortran_12_wrapped() {
-    every_pair_is_right(BUILDS[1]);
+    wrapped_pairs_are_right(BUILDS[1]);
 }
 
 #[test]
 fn newest_preloaded() {
-    every_pair_is_right(BUILDS[2]);
+    pairs_are_right(BUILDS[2], 1);
 }
 
 #[test]
 fn newest_wrapped() {
-    every_pair_is_right(BUILDS[3]);
+    wrapped_pairs_are_right(BUILDS[3]);
 }

@@ -66,7 +66,8 @@ fn parse_family(line: &'static str) -> Option<(&'static str, EntryPoint)> {
     let origin = match fields.next()? {
         "flang" => Implementation::Runtime(Compiler::Flang),
         "gfortran" => Implementation::Runtime(Compiler::Gfortran),
-        _ => Implementation::Fmatmul,
+        "fmatmul" => Implementation::Fmatmul,
+        _ => return None,
     };
     let version = fields.next();
     Some((start, EntryPoint { origin, version }))

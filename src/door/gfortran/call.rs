@@ -31,7 +31,7 @@ impl Call {
         return_address: usize,
     ) -> Self {
         // SAFETY: the caller's promise.
-        let [result, a, b] = [result, a, b].map(|descriptor| unsafe { Array::new(descriptor) });
+        let (result, a, b) = unsafe { (Array::new(result), Array::new(a), Array::new(b)) };
         Self {
             result,
             a,
@@ -66,29 +66,43 @@ impl Call {
         let kind = self.kind;
         let shortcut = shortcuts.for_kind(kind)?;
         // SAFETY: the promise of `new`, and the ranks that `try_shortcut` saw.
-        let view = |array: Array, rank| unsafe { array.unclamped_matrix(rank, kind, kind.size()) };
-        let operands = || {
-            (
-                view(left, 2).transposed_if(transposes_left),
-                view(right, rank),
-            )
-        };
-        let (a, b) = operands();
+        let (a, b) = unsafe { self.operands([left, right], rank, transposes_left) };
         let holds_kind =
             left.element_bytes() == kind.size() && right.element_bytes() == kind.size();
         if !holds_kind || a.cols != b.rows || !shortcut.takes((a.rows, a.cols, b.cols)) {
             return None;
         }
         let c = if self.result.has_storage() {
-            Some(view(self.result, rank)).filter(|c| c.rows == a.rows && c.cols == b.cols)?
+            // SAFETY: as above.
+            let c = unsafe { self.result.unclamped_matrix(rank, kind, kind.size()) };
+            (c.rows == a.rows && c.cols == b.cols).then_some(c)?
         } else {
             self.allocate_result(rank, [a.rows, b.cols])?
         };
-        // Reading them again is cheaper than keeping them across a call.
-        let (a, b) = operands();
+        // SAFETY: as above. Reading them again is cheaper than keeping them across a call.
+        let (a, b) = unsafe { self.operands([left, right], rank, transposes_left) };
         // SAFETY: all three views have its kind, and it takes their shape.
         unsafe { shortcut.multiply(&Product { c, a, b }) };
         Some(())
+    }
+
+    /// # Safety
+    /// `left` must have rank 2, and `right` this `rank`.
+    #[inline(always)]
+    unsafe fn operands(
+        &self,
+        [left, right]: [Array; 2],
+        rank: u8,
+        transposes_left: bool,
+    ) -> (Matrix, Matrix) {
+        let (kind, bytes) = (self.kind, self.kind.size());
+        // SAFETY: the promise of `new`, and the caller's.
+        unsafe {
+            let a = left
+                .unclamped_matrix(2, kind, bytes)
+                .transposed_if(transposes_left);
+            (a, right.unclamped_matrix(rank, kind, bytes))
+        }
     }
 
     pub fn run_numeric(mut self) {

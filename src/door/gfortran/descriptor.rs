@@ -18,6 +18,16 @@ pub struct Dimension {
     pub upper_bound: isize,
 }
 
+impl Dimension {
+    /// The stride comes out in bytes.
+    #[inline(always)]
+    fn extent_and_stride(self, element_bytes: usize) -> (usize, isize) {
+        let last = self.upper_bound.wrapping_sub(self.lower_bound);
+        let stride = self.stride.wrapping_mul(element_bytes as isize);
+        (last.wrapping_add(1) as usize, stride)
+    }
+}
+
 /// The header. `rank` dimensions follow it in memory, so it is only ever reached by pointer.
 #[derive(Default)]
 #[repr(C)]
@@ -101,17 +111,19 @@ impl Array {
     /// The array must have this `rank`, 1 or 2, and elements of `element_bytes` that start with a `kind`.
     #[inline(always)]
     pub unsafe fn unclamped_matrix(self, rank: u8, kind: Kind, element_bytes: usize) -> Matrix {
-        let extent_and_stride = |axis: usize| {
-            // SAFETY: called only for an axis below the rank.
-            let dimension = unsafe { self.dimensions().add(axis).read() };
-            let last = dimension.upper_bound.wrapping_sub(dimension.lower_bound);
-            let stride = dimension.stride.wrapping_mul(element_bytes as isize);
-            (last.wrapping_add(1) as usize, stride)
-        };
-        let (rows, row_stride) = extent_and_stride(0);
-        let (cols, col_stride) = match rank {
-            2 => extent_and_stride(1),
-            _ => (1, 0),
+        // SAFETY: the caller's promise; the second dimension is read only if it exists.
+        let ((rows, row_stride), (cols, col_stride)) = unsafe {
+            let down = self.dimensions().read().extent_and_stride(element_bytes);
+            match rank {
+                2 => (
+                    down,
+                    self.dimensions()
+                        .add(1)
+                        .read()
+                        .extent_and_stride(element_bytes),
+                ),
+                _ => (down, (1, 0)),
+            }
         };
         // SAFETY: the promise of `new`, and the caller's.
         unsafe { Matrix::new((*self.0).base, kind, [rows, cols], [row_stride, col_stride]) }
