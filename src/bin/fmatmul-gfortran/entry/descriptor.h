@@ -71,7 +71,11 @@ INLINE void describe(struct descriptor *array, struct matrix matrix, enum form f
   set_matrix(array, matrix, form);
 }
 
-INLINE struct matrix unallocated(index rows, index columns) { return (struct matrix){0, rows, columns, 1, rows}; }
+/* An empty operand can have a negative extent. */
+INLINE struct matrix unallocated(index rows, index columns) {
+  rows = rows < 0 ? 0 : rows;
+  return (struct matrix){0, rows, columns < 0 ? 0 : columns, 1, rows};
+}
 
 INLINE struct matrix scaled(struct matrix x, index factor) {
   return (struct matrix){x.base, x.rows, x.columns, x.row_stride * factor, x.column_stride * factor};

@@ -27,8 +27,8 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   if (IS_CONSTANT(a_is_lost) & a_is_lost | IS_CONSTANT(b_is_lost) & b_is_lost)
     fmatmul_needs_gfortrans_loops();
 
-  /* A null base asks for an allocation. GCC cannot prove that a dummy array is never null, but no
-     constant extent is stored after the null. */
+  /* A null base asks for an allocation. GCC cannot prove that a dummy array is never null. But gfortran
+     stores the null last, so where the extent is a known constant, a null would be one too. */
   int is_null = result->base == 0;
   index length = extent(result, 0);
   int allocates = is_null & (IS_CONSTANT(is_null) | !IS_CONSTANT(length));
@@ -54,7 +54,8 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
     describe(&a_copy, a, a_form, left->type, a_bytes);
     describe(&b_copy, b, b_form, right->type, b_bytes);
     TYPED(fmatmul_gfortran_matmul)(&c_copy, &a_copy, &b_copy);
-    c = as_matrix(&c_copy, c_form);
+    /* It lays out a new result as we do. Keeping our extents keeps them constant for the caller's loops. */
+    c.base = c_copy.base;
   }
   if (allocates)
     set_matrix(result, c, c_form);

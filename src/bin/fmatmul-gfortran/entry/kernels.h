@@ -1,4 +1,4 @@
-/* Small products of one type, given by the macros SUFFIX, CATEGORY and SCALAR.
+/* Small products of one type, given by the macros SUFFIX, CATEGORY, SCALAR and HAS_VECTORS.
    Every sum starts at zero and takes its terms in order, as in gfortran's own loops. */
 
 #if CATEGORY == COMPLEX

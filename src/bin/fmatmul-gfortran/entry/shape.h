@@ -10,8 +10,8 @@
 /* The most sums, scalars or vectors, that a column of the result keeps in registers. */
 #define SUMS 8
 
-/* The most multiply-adds of real(8) for which each kind of code beats a call of the library, measured
-   at -O3 -march=native on an Ice Lake. */
+/* The most multiply-adds of real(8) that stay inline, for each kind of code. They come from timing it
+   beside a call of the library, which costs about 50 ns, at -O3 -march=native on an Ice Lake. */
 #define VECTOR_WORK 1800
 #define KEPT_WORK 16384
 #define SCALAR_WORK 300
@@ -55,6 +55,7 @@ INLINE int work_within(struct product p, index limit) {
   return extents_within(p, 1 << 12) && p.m * p.k * p.n <= limit;
 }
 
+/* Each has a function in kernels.h. Only the last needs no constant extent. */
 enum code { STRAIGHT_LINE, BY_VECTORS, KEEPING_A, BY_SCALARS, BY_BLOCKS };
 
 /* The code that suits what the compiler knows of the rows of c. `lanes` is 0 for a type without vectors. */
