@@ -35,7 +35,8 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   struct matrix c = allocates ? unallocated(a.rows, b.columns) : as_matrix(result, c_form);
 
   struct product p = product_of(c, TYPED(operand_matrix)(a, a_bytes), TYPED(operand_matrix)(b, b_bytes));
-  enum code by_rows = code_for(p, TYPED(LANES)), by_columns = code_for(transposed_product(p), TYPED(LANES));
+  enum code by_rows = code_for(p, TYPED(LANES), CATEGORY);
+  enum code by_columns = code_for(transposed_product(p), TYPED(LANES), CATEGORY);
   int exchanges = by_rows == BY_BLOCKS && (by_columns != BY_BLOCKS || a_form == ROW);
   enum code code = exchanges ? by_columns : by_rows;
   if (exchanges)
@@ -46,7 +47,9 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
     is_inline = (p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element))) != 0;
 
   if (__builtin_expect(is_inline, 1)) {
-    TYPED(multiply)(p, code);
+    /* gfortran numbers its temporaries from 0. This guess affects only speed. */
+    int is_temporary = allocates || result->dimensions[0].lower == 0;
+    TYPED(multiply)(p, code, !IS_CONSTANT(is_temporary) | is_temporary);
   } else {
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;

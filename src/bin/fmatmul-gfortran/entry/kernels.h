@@ -39,6 +39,15 @@ INLINE void TYPED(straight_line)(struct product p) {
   UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m, STRAIGHT) C(i, j) = sums[j][i];
 }
 
+INLINE void TYPED(keeping_c)(struct product p) {
+  Element sums[STRAIGHT][STRAIGHT];
+  UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m, STRAIGHT) sums[j][i] = 0;
+  for (index l = 0; l < p.k; l++) {
+    UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m, STRAIGHT) sums[j][i] = TYPED(add_term)(sums[j][i], A(i, l), B(l, j));
+  }
+  UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m, STRAIGHT) C(i, j) = sums[j][i];
+}
+
 INLINE void TYPED(keeping_a)(struct product p) {
   Operand a[KEPT][KEPT];
   UNROLLED(l, p.k, KEPT) UNROLLED(i, p.m, KEPT) a[l][i] = A(i, l);
@@ -98,6 +107,20 @@ INLINE void TYPED(by_vectors)(struct product p) {
     UNROLLED(i, scalars, 3) C(scalar_row + i, j) = scalar[i];
   }
 }
+
+/* Straight-line code for three rows of 8 bytes. GCC's own vectors would cross columns, and spend their time on shuffles. */
+INLINE void TYPED(three_rows)(struct product p) {
+  Narrow top[STRAIGHT];
+  Element bottom[STRAIGHT];
+  UNROLLED(j, p.n, STRAIGHT) {
+    top[j] = (Narrow){0}, bottom[j] = 0;
+    UNROLLED(l, p.k, STRAIGHT) {
+      top[j] += (Narrow){A(0, l), A(1, l)} * B(l, j);
+      bottom[j] += A(2, l) * B(l, j);
+    }
+  }
+  UNROLLED(j, p.n, STRAIGHT) *(Narrow *)&C(0, j) = top[j], C(2, j) = bottom[j];
+}
 #else
 enum { TYPED(LANES) = 0 };
 INLINE void TYPED(by_vectors)(struct product p) { __builtin_unreachable(); }
@@ -123,14 +146,21 @@ INLINE void TYPED(by_blocks)(struct product p) {
     TYPED(by_scalars)(TYPED(rows)(p, i, 1));
 }
 
-INLINE void TYPED(multiply)(struct product p, enum code code) {
+INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) {
   if (p.m < 1 || p.k < 1 || p.n < 1)
     __builtin_unreachable();
   switch (code) {
   case STRAIGHT_LINE:
+#if HAS_VECTORS
+    /* A temporary is better as scalars, which GCC merges with the rest of the statement. */
+    if (sizeof(Element) == 8 && p.m == 3 && p.n > 1 && IS_CONSTANT(p.c.row_stride) && p.c.row_stride == 1 && !is_temporary)
+      return TYPED(three_rows)(p);
+#endif
     return TYPED(straight_line)(p);
   case BY_VECTORS:
     return TYPED(by_vectors)(p);
+  case KEEPING_C:
+    return TYPED(keeping_c)(p);
   case KEEPING_A:
     return TYPED(keeping_a)(p);
   case BY_SCALARS:

@@ -80,7 +80,7 @@ pub fn options(job: &FrontEnd) -> Vec<&OsStr> {
     let fixed = fortran
         .into_iter()
         .chain(own)
-        .chain(is_fast.then_some("-Ofast"));
+        .chain(is_fast.then_some("-ffast-math"));
 
     let mut prefixes = vec![String::from("-m")];
     prefixes.extend(

@@ -13,9 +13,10 @@
 /* The most multiply-adds of real(8) that stay inline, for each kind of code. They come from timing it
    beside a call of the library, which costs about 50 ns, at -O3 -march=native on an Ice Lake. */
 #define VECTOR_WORK 1800
-#define KEPT_WORK 16384
+#define KEPT_WORK 32768
 #define SCALAR_WORK 300
-#define DENSE_BLOCK_WORK 256
+/* The larger is for dense columns, and for a matrix times a vector. */
+#define LONG_BLOCK_WORK 256
 #define BLOCK_WORK 100
 
 struct product {
@@ -56,18 +57,22 @@ INLINE int work_within(struct product p, index limit) {
 }
 
 /* Each has a function in kernels.h. Only the last needs no constant extent. */
-enum code { STRAIGHT_LINE, BY_VECTORS, KEEPING_A, BY_SCALARS, BY_BLOCKS };
+enum code { STRAIGHT_LINE, KEEPING_C, BY_VECTORS, KEEPING_A, BY_SCALARS, BY_BLOCKS };
 
 /* The code that suits what the compiler knows of the rows of c. `lanes` is 0 for a type without vectors. */
-INLINE enum code code_for(struct product p, index lanes) {
+INLINE enum code code_for(struct product p, index lanes, int category) {
   if (!IS_CONSTANT(p.m))
     return BY_BLOCKS;
   if (p.m <= STRAIGHT && is_constant_within(p.k, STRAIGHT) && is_constant_within(p.n, STRAIGHT))
     return STRAIGHT_LINE;
+  /* GCC vectorises this along k, but only sums of integers may change their order. */
+  if (category == INTEGER && p.m < STRAIGHT && is_constant_within(p.n, STRAIGHT) && p.n > 1)
+    return KEEPING_C;
   int dense = is_dense(p);
-  if (IS_CONSTANT(dense) && dense && p.m >= 4 && p.m <= SUMS * lanes)
+  int may_keep_a = p.m <= KEPT && is_constant_within(p.k, KEPT);
+  if (IS_CONSTANT(dense) && dense && p.m >= (may_keep_a ? 4 : 2) && p.m <= SUMS * lanes)
     return BY_VECTORS;
-  if (p.m <= KEPT && is_constant_within(p.k, KEPT))
+  if (may_keep_a)
     return KEEPING_A;
   /* A single sum of unknown length is better left to code that works across the columns. */
   return p.m <= SUMS && (p.m > 1 || IS_CONSTANT(p.k)) ? BY_SCALARS : BY_BLOCKS;
@@ -80,12 +85,14 @@ INLINE int stays_inline(struct product p, enum code code, index weight) {
     return extents_within(p, STRAIGHT);
   case BY_VECTORS:
     return work_within(p, VECTOR_WORK / weight);
+  case KEEPING_C:
   case KEEPING_A:
     return work_within(p, KEPT_WORK / weight);
   case BY_SCALARS:
     return work_within(p, SCALAR_WORK / weight);
   default:
-    return work_within(p, DENSE_BLOCK_WORK / weight) && (p.m * p.k * p.n <= BLOCK_WORK / weight || (p.m >= 4 && is_dense(p)));
+    return work_within(p, LONG_BLOCK_WORK / weight) &&
+           (p.m * p.k * p.n <= BLOCK_WORK / weight || p.n == 1 || (p.m >= 4 && is_dense(p)));
   }
 }
 
