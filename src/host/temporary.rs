@@ -24,9 +24,10 @@ static SHELVES: [Shelf; 1 + 61] =
 fn shelf_for(bytes: usize) -> &'static [AtomicPtr<u8>] {
     match bytes {
         ALWAYS_MAPPED.. => &SHELVES[0].0,
-        // SAFETY: always succeeds.
         ..=CACHED_BYTES => {
-            &SHELVES[1 + unsafe { libc::pthread_self() } as usize % (SHELVES.len() - 1)].0
+            // SAFETY: always succeeds.
+            let thread = unsafe { libc::pthread_self() } as usize;
+            &SHELVES[1 + thread % (SHELVES.len() - 1)].0
         }
         _ => &[],
     }

@@ -24,7 +24,7 @@ pub fn multiply_alone(plan: &Plan, product: &Product, begin: impl FnOnce() -> Ep
     let run = |memory| unsafe { run(plan, product, &whole, &begin(), memory, None) };
     match Layout::new(plan, &whole).bytes {
         0 => run(std::ptr::null_mut()),
-        ..=STACK_BYTES => on_stack::<STACK_BYTES>(run),
+        1..=STACK_BYTES => on_stack::<STACK_BYTES>(run),
         _ => match Scratch::take() {
             Some(scratch) => run(scratch.as_ptr()),
             None => return false,

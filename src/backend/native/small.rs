@@ -13,7 +13,7 @@ use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
 use super::{blocked, plan::Plan, sweep};
 use crate::update::Update;
 use crate::view::{Matrix, Product};
-use fmatmul_kernels::{Epilogue, Family};
+use fmatmul_kernels::Epilogue;
 
 /// Up to here a vector product needs neither blocking nor a second thread, and a plan's 1300
 /// instructions (Callgrind) would be 5% of its time or more.

@@ -25,8 +25,8 @@ const OTHER_TYPES: Limit = Limit(400, 600);
 const COMPLEX_COST: u64 = 3;
 
 /// Up to this many elements, it is quicker to have the library store a bare product on the stack, and
-/// to scale and add it inline: the library's own update takes 25 ns more to set up (Ice Lake).
-const MAX_BUFFERED_ELEMENTS: u64 = 128;
+/// to scale and add it inline: the library's own update takes 8 ns more to set up (Ice Lake).
+const MAX_BUFFERED_ELEMENTS: u64 = 32;
 
 fn work(extents: [u64; 3]) -> u64 {
     extents.into_iter().fold(1, u64::saturating_mul)
