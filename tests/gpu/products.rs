@@ -32,6 +32,12 @@ fn factors_addends_and_conjugates_are_right() {
 }
 
 #[test]
+fn a_program_built_by_gfortran_uses_the_card() {
+    let run = forced("gfortran-check layouts 70 65 90 statements 70 65 90 precision 70");
+    Observed::of(run).silent().all_on_gpu();
+}
+
+#[test]
 fn the_result_and_the_addend_stay_off_the_card() {
     let seen = Observed::of(forced("host update 2000 16 3000")).all_on_gpu();
     assert_eq!(seen.mock("uploaded"), 8 * 16 * (2000 + 3000));

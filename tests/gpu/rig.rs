@@ -1,6 +1,6 @@
 //! The mock CUDA libraries and the test programs, built once.
 
-use crate::support::{Flang, Outcome, Profile, Run, installed, repository, scratch};
+use crate::support::{Flang, Gfortran, Outcome, Profile, Run, installed, repository, scratch};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -41,6 +41,7 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         .args([Path::new("build"), &dir])
         .env("FMATMUL_TEST_PREFIX", installed(""))
         .env("FMATMUL_FLANG", Flang::V22.program())
+        .env("FMATMUL_GFORTRAN", Gfortran::V12.program())
         .succeeds();
     dir
 });

@@ -2,7 +2,9 @@
 ! conjugates if the type is complex.
 #define WIDE(x) cmplx(x, kind=8)
   use, intrinsic :: ieee_arithmetic
+#ifdef __flang__
   use entry_point
+#endif
   use reference
   implicit none
   private
