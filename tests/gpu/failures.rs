@@ -157,7 +157,7 @@ fn a_bad_setting_is_ignored() {
     for (name, value) in bad_caps
         .into_iter()
         .flatten()
-        .chain([("FMATMUL_GPU", "yes")])
+        .chain([("FMATMUL_GPU", "maybe")])
     {
         Observed::of(forced("host repeat 50 50 50 2").env(name, value))
             .warned_once(name)
