@@ -3,7 +3,7 @@
 use super::interface::*;
 use super::pipeline::{Pipeline, PipelineReport};
 use super::staging::Staging;
-use super::tiling::{DeviceTiling, MIN_MEMORY};
+use super::tiling::DeviceTiling;
 use crate::backend::Block;
 use crate::element::Kind;
 use crate::update::{Scale, Update};
@@ -85,11 +85,15 @@ unsafe impl DeviceWorkspace for PretendWorkspace {
     }
 }
 
-/// In the least memory, this has several bands of several tiles.
 const M: usize = 450;
 const K: usize = 2;
 const N: usize = 330;
 const OLD: f64 = 0.5;
+
+/// Three bands of three tiles.
+fn tiling() -> DeviceTiling {
+    DeviceTiling::cut([M, K, N], 8, [192, 64, 128], true)
+}
 
 /// `c = c - a·b`, where `a(i, :) = i + 1` and `b(:, j) = j + 1`.
 #[derive(Clone, Copy)]
@@ -131,7 +135,7 @@ impl PipelineTrial {
             .scaled(Scale::MinusOne)
             .plus(Scale::One, c_view);
         update.addend.as_mut().unwrap().matrix.cols -= usize::from(self.has_short_addend);
-        let tiling = DeviceTiling::new([M, K, N], 8, MIN_MEMORY);
+        let tiling = tiling();
         assert!(tiling.band_rows() < M && tiling.step(0).cols.end < N);
         let pipeline = Pipeline {
             update: &update,
@@ -191,7 +195,7 @@ fn a_failure_at_any_call_leaves_exactly_the_blocks_that_it_names() {
 
 #[test]
 fn delivery_stops_at_the_first_column_that_is_not_finite_whatever_the_staging() {
-    let band_rows = DeviceTiling::new([M, K, N], 8, MIN_MEMORY).band_rows();
+    let band_rows = tiling().band_rows();
     for (row, col) in [(0, 0), (3, 1), (M - 1, 0), (band_rows, 201), (M - 1, N - 1)] {
         for (threads, buffer_columns) in [(1, 1000), (2, 1), (6, 7)] {
             let trial = PipelineTrial {

@@ -89,7 +89,7 @@ impl DeviceTiling {
     }
 
     /// As few tiles as `limits` allow, of nearly equal size.
-    fn cut(shape: [usize; 3], element: usize, limits: [usize; 3], keep_a: bool) -> Self {
+    pub fn cut(shape: [usize; 3], element: usize, limits: [usize; 3], keep_a: bool) -> Self {
         let tile = [0, 1, 2].map(|axis| {
             let (extent, count) = (shape[axis], shape[axis].div_ceil(limits[axis]));
             extent
