@@ -28,8 +28,8 @@ const DEFAULT_PINNED_CAP: usize = 64 << 20;
 const CROWDED_DEVICE_CAP: usize = 64 << 20;
 
 /// Why the device cannot be used.
-type Obstacle = &'static str;
-const HAS_FAILED: Obstacle = "the GPU has failed";
+type GpuObstacle = &'static str;
+const HAS_FAILED: GpuObstacle = "the GPU has failed";
 
 /// One product at a time has the device.
 static TURN: Exclusive = Exclusive::new();
@@ -60,7 +60,7 @@ pub struct GpuTurn<'a> {
 
 impl<'a> GpuTurn<'a> {
     /// Waits for the turn, unless no device could serve this caller.
-    pub fn take(settings: &'a Settings) -> Result<Self, Obstacle> {
+    pub fn take(settings: &'a Settings) -> Result<Self, GpuObstacle> {
         if !Modes::current().are_default() {
             return Err("the GPU has only the default IEEE modes");
         }
@@ -88,11 +88,11 @@ impl<'a> GpuTurn<'a> {
     }
 
     /// Gives up on the device at once if `check` fails.
-    pub fn require(&mut self, check: fn() -> DeviceResult<()>) -> Result<(), Obstacle> {
+    pub fn require(&mut self, check: fn() -> DeviceResult<()>) -> Result<(), GpuObstacle> {
         self.attempt(|_| check())
     }
 
-    pub fn open(&mut self, find: FindDevice) -> Result<(), Obstacle> {
+    pub fn open(&mut self, find: FindDevice) -> Result<(), GpuObstacle> {
         let settings = self.settings;
         self.attempt(|gpu| {
             guard_exit!(TURN);
@@ -161,7 +161,7 @@ impl<'a> GpuTurn<'a> {
     fn attempt(
         &mut self,
         work: impl FnOnce(&mut Gpu) -> DeviceResult<()> + Send,
-    ) -> Result<(), Obstacle> {
+    ) -> Result<(), GpuObstacle> {
         let gpu = &mut *self.gpu;
         let work_or_give_up = || {
             work(gpu).map_err(|cause| {
@@ -253,7 +253,7 @@ fn pinned_cap(settings: &Settings) -> usize {
 }
 
 /// Runs `work` here, or on a thread of its own if this one's stack is small.
-fn with_large_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, Obstacle> {
+fn with_large_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, GpuObstacle> {
     /// Vendors state no bound for their libraries, so those get what a default thread would give.
     const LARGE_STACK: usize = 8 << 20;
     if stack_room() >= LARGE_STACK / 8 {
