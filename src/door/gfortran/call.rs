@@ -126,13 +126,11 @@ impl Call {
     /// The operands keep their own kinds, and libgfortran looks only at the low byte of each element.
     pub fn run_logical(self) {
         let mut product = self.product(Kind::Logical1, Array::element_bytes);
-        if product.c.kind.category() != Category::Logical {
-            // A logical(16) is a logical(8) with zeros above it.
-            if product.c.rows > 0 && product.c.cols > 0 {
-                copy::clear(&product.c);
-            }
-            product.c.kind = Kind::Logical8;
+        // A product of such bytes is bytes too, so the rest of each element of the result is cleared here.
+        if product.c.rows > 0 && product.c.cols > 0 {
+            copy::clear(&product.c);
         }
+        product.c.kind = Kind::Logical1;
         self.execute(product);
     }
 
