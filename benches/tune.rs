@@ -1,10 +1,11 @@
 //! Measures this machine, and prints a table for its file in `src/tuning/`.
 //!
-//!     cargo bench --bench tune                       every threshold: a few minutes
+//!     cargo bench --bench tune                       every threshold: about a minute
 //!     cargo bench --bench tune -- dot_ few_columns   those whose names hold these words
 //!
 //! Each threshold in turn is tried at other values, on seeded shapes of the classes that it can affect.
-//! A value wins if it gains in the mean, and does so again on fresh shapes.
+//! A value wins if it gains in the mean, and does so again on fresh shapes. On a shared machine, keep only
+//! what wins in several runs.
 
 #[path = "common/operands.rs"]
 mod operands;
@@ -18,7 +19,7 @@ use std::time::{Duration, Instant};
 const CANDIDATES: [(usize, usize); 4] = [(1, 2), (3, 4), (3, 2), (2, 1)];
 /// The least gain in the geometric mean of a class.
 const LEAST_GAIN: f64 = 1.015;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 12;
 const TURN: Duration = Duration::from_micros(60);
 
 type Extents = [RangeInclusive<usize>; 3];

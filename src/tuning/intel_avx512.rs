@@ -9,5 +9,16 @@ pub const TUNING: Tuning = Tuning {
     openblas_from_extent: NEVER,
     mkl_from_extent: 1000,
     other_blas_from_extent: 3000,
+
+    // What won in at least two of three runs of the tuner. This gains 2 to 4%,
+    least_step_tiles: 1,
+    // 9 to 15%,
+    wide_work_per_thread: 1 << 13,
+    // 2 to 3%,
+    streamed_rows: 8,
+    // 4 to 5%,
+    few_streams: 16,
+    // and 2 to 3%.
+    many_streams: 24,
     ..default::TUNING
 };

@@ -10,7 +10,8 @@ pub const TUNING: Tuning = Tuning {
     mkl_from_extent: NEVER,
     other_blas_from_extent: 3000,
     gram_from_rows: 96,
-    gram_from_depth: 48,
+    // Measured on an Ice Lake, where a result beyond L2 tied at 100, and one inside it at 50.
+    gram_from_depth: 96,
 
     // About 25 µs. Two threads gain 1.5 times at twice this (real(4), 128 a side).
     cost_per_thread: 4 << 20,
