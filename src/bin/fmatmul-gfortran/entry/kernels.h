@@ -20,6 +20,14 @@ typedef SCALAR Element, Operand;
 
 INLINE Element TYPED(add_term)(Element sum, Operand x, Operand y) {
 #if CATEGORY == COMPLEX
+  if (sizeof(Element) == 16) {
+    /* One number fills a register, so no lane is spare. */
+    typedef double Parts __attribute__((vector_size(16)));
+    Parts total = {__real__ sum, __imag__ sum}, parts = {__real__ x, __imag__ x};
+    total += parts * (double)__real__ y;
+    total += (Parts){parts[1], parts[0]} * (Parts){-__imag__ y, __imag__ y};
+    return __builtin_complex((SCALAR)total[0], (SCALAR)total[1]);
+  }
   return __builtin_complex(__real__ sum + __real__ x * __real__ y + __imag__ x * (__imag__ y * TYPED(fmatmul_minus_one)),
                            __imag__ sum + __imag__ x * __real__ y + __real__ x * __imag__ y);
 #elif CATEGORY == LOGICAL
@@ -96,9 +104,16 @@ INLINE void TYPED(by_vectors)(struct product p) {
     UNROLLED(i, wides, SUMS) wide[i] = (Wide){0};
     UNROLLED(i, scalars, 3) scalar[i] = 0;
     for (index l = 0; l < p.k; l++) {
-      UNROLLED(i, wides, SUMS) wide[i] += *(const Wide *)&A(i * lanes, l) * B(l, j);
+      /* Subtracting zero changes nothing, and fills every lane. */
+      union { Wide wide; Narrow narrow; } factor = {B(l, j) - (Wide){0}};
+#ifdef __AVX__
+      /* Else GCC loads it again for the narrow vector. */
+      if (wides > 0 && narrow_row < scalar_row)
+        __asm__("" : "+x"(factor.wide));
+#endif
+      UNROLLED(i, wides, SUMS) wide[i] += *(const Wide *)&A(i * lanes, l) * factor.wide;
       if (narrow_row < scalar_row)
-        narrow += *(const Narrow *)&A(narrow_row, l) * B(l, j);
+        narrow += *(const Narrow *)&A(narrow_row, l) * (wides > 0 ? factor.narrow : B(l, j) - (Narrow){0});
       UNROLLED(i, scalars, 3) scalar[i] += A(scalar_row + i, l) * B(l, j);
     }
     UNROLLED(i, wides, SUMS) *(Wide *)&C(i * lanes, j) = wide[i];
@@ -121,9 +136,44 @@ INLINE void TYPED(three_rows)(struct product p) {
   }
   UNROLLED(j, p.n, STRAIGHT) *(Narrow *)&C(0, j) = top[j], C(2, j) = bottom[j];
 }
+
+/* The same for long sums of two or three rows. */
+INLINE void TYPED(keeping_c_in_vectors)(struct product p) {
+  Narrow top[STRAIGHT];
+  Element bottom[STRAIGHT];
+  UNROLLED(j, p.n, STRAIGHT) top[j] = (Narrow){0}, bottom[j] = 0;
+  for (index l = 0; l < p.k; l++) {
+    UNROLLED(j, p.n, STRAIGHT) {
+      top[j] += (Narrow){A(0, l), A(1, l)} * B(l, j);
+      bottom[j] += A(p.m - 1, l) * B(l, j);
+    }
+  }
+  UNROLLED(j, p.n, STRAIGHT) {
+    C(0, j) = top[j][0], C(1, j) = top[j][1];
+    if (p.m == 3)
+      C(2, j) = bottom[j];
+  }
+}
 #else
 enum { TYPED(LANES) = 0 };
 INLINE void TYPED(by_vectors)(struct product p) { __builtin_unreachable(); }
+#endif
+
+#if CATEGORY == COMPLEX && defined __AVX__
+/* Straight-line code for an even number of dense rows of complex(8), two in each vector. */
+INLINE void TYPED(pairs_of_rows)(struct product p) {
+  typedef double Pair __attribute__((vector_size(32), aligned(8), may_alias));
+  Pair sums[STRAIGHT][STRAIGHT / 2];
+  UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m / 2, 2) {
+    sums[j][i] = (Pair){0};
+    UNROLLED(l, p.k, STRAIGHT) {
+      Pair x = *(const Pair *)&A(2 * i, l);
+      sums[j][i] += x * (double)__real__ B(l, j);
+      sums[j][i] += (Pair){x[1], x[0], x[3], x[2]} * ((Pair){-1, 1, -1, 1} * (double)__imag__ B(l, j));
+    }
+  }
+  UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m / 2, 2) *(Pair *)&C(2 * i, j) = sums[j][i];
+}
 #endif
 
 /* `count` rows of the product, from row `first`. */
@@ -149,17 +199,25 @@ INLINE void TYPED(by_blocks)(struct product p) {
 INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) {
   if (p.m < 1 || p.k < 1 || p.n < 1)
     __builtin_unreachable();
+  int dense = is_dense(p);
   switch (code) {
   case STRAIGHT_LINE:
 #if HAS_VECTORS
     /* A temporary is better as scalars, which GCC merges with the rest of the statement. */
     if (sizeof(Element) == 8 && p.m == 3 && p.n > 1 && IS_CONSTANT(p.c.row_stride) && p.c.row_stride == 1 && !is_temporary)
       return TYPED(three_rows)(p);
+#elif CATEGORY == COMPLEX && defined __AVX__
+    if (sizeof(Element) == 16 && p.m % 2 == 0 && IS_CONSTANT(dense) && dense && !is_temporary)
+      return TYPED(pairs_of_rows)(p);
 #endif
     return TYPED(straight_line)(p);
   case BY_VECTORS:
     return TYPED(by_vectors)(p);
   case KEEPING_C:
+#if HAS_VECTORS && CATEGORY == REAL
+    if (sizeof(Element) == 8 && p.m > 1)
+      return TYPED(keeping_c_in_vectors)(p);
+#endif
     return TYPED(keeping_c)(p);
   case KEEPING_A:
     return TYPED(keeping_a)(p);

@@ -9,6 +9,8 @@
 #define KEPT 6
 /* The most sums, scalars or vectors, that a column of the result keeps in registers. */
 #define SUMS 8
+/* The longest sums of reals for which a whole result stays in registers: an estimate. */
+#define SHORT_SUM 64
 
 /* The most multiply-adds of real(8) that stay inline, for each kind of code. They come from timing it
    beside a call of the library, which costs about 50 ns, at -O3 -march=native on an Ice Lake. */
@@ -65,8 +67,9 @@ INLINE enum code code_for(struct product p, index lanes, int category) {
     return BY_BLOCKS;
   if (p.m <= STRAIGHT && is_constant_within(p.k, STRAIGHT) && is_constant_within(p.n, STRAIGHT))
     return STRAIGHT_LINE;
-  /* GCC vectorises this along k, but only sums of integers may change their order. */
-  if (category == INTEGER && p.m < STRAIGHT && is_constant_within(p.n, STRAIGHT) && p.n > 1)
+  /* GCC vectorises sums of integers along k. Short sums of reals at least do not wait for each other. */
+  int may_keep_c = category == INTEGER || (category == REAL && is_constant_within(p.k, SHORT_SUM));
+  if (may_keep_c && p.m < STRAIGHT && is_constant_within(p.n, STRAIGHT) && p.n > 1)
     return KEEPING_C;
   int dense = is_dense(p);
   int may_keep_a = p.m <= KEPT && is_constant_within(p.k, KEPT);
