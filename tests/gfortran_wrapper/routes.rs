@@ -56,3 +56,13 @@ fn run_time_extents_choose_the_route_and_wrong_ones_stop() {
         }
     }
 }
+
+/// libgfortran takes these for contiguous arrays, and plain gfortran is right only where it inlines.
+#[test]
+fn pointers_to_components_are_right_and_reach_the_library() {
+    let folder = Folder::with("p.f90", include_str!("programs/pointers.f90"));
+    for gfortran in Gfortran::ALL {
+        folder.compile(gfortran, "-O2 p.f90");
+        assert_eq!(folder.program().passes().calls(), 5);
+    }
+}

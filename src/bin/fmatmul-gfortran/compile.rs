@@ -6,6 +6,7 @@
 use crate::assembly;
 use crate::inlining::{Inlined, Inliner};
 use crate::job::{FrontEnd, Products};
+use crate::spans::{self, Spans};
 use crate::wrapper::compiler::exit_code;
 use crate::wrapper::report::fall_back;
 use crate::wrapper::scratch::Scratch;
@@ -95,8 +96,12 @@ impl Compilation<'_> {
     }
 
     fn inlined(&self, diagnostics: Diagnostics) -> io::Result<Built> {
+        let Some(trusted_spans) = self.spans()?.trusted() else {
+            let reason = "gfortran may describe one of its pointers wrongly to any library, unless that is declared CONTIGUOUS";
+            return self.by_flags(Products::AsUsual, reason, diagnostics);
+        };
         let front_end = |output: &Path| self.command(Products::AllAreCalls, output);
-        match self.inliner().run(front_end) {
+        match self.inliner().run(front_end, trusted_spans) {
             Ok(Some(inlined)) if assembly::needs_own_loops(&inlined.assembly) => {
                 let reason = "gfortran passes the transpose of a component wrongly to any library";
                 self.by_flags(Products::AsUsual, reason, diagnostics)
@@ -114,8 +119,21 @@ impl Compilation<'_> {
                 Ok(Built::Assembly(assembly))
             }
             Ok(None) => self.ordinary(Products::AllAreCalls, diagnostics, &[]),
+            Err(reason) if trusted_spans != 0 => {
+                self.by_flags(Products::AsUsual, reason, diagnostics)
+            }
             Err(reason) => self.by_flags(Products::LargeAreCalls, reason, diagnostics),
         }
+    }
+
+    /// If the source has an error, the compile that follows reports it.
+    fn spans(&self) -> io::Result<Spans> {
+        let mut command = self.command(Products::AllAreCalls, Path::new("/dev/null"))?;
+        command.args(spans::DUMP_OPTIONS);
+        let dump = self
+            .scratch
+            .run(command.stdout(Stdio::piped()).stderr(Stdio::null()))?;
+        Ok(Spans::of(&String::from_utf8_lossy(&dump.stdout)))
     }
 
     fn by_flags(

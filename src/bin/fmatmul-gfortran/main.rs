@@ -9,6 +9,7 @@ mod entry;
 mod inlining;
 mod job;
 mod plan;
+mod spans;
 mod symbols;
 #[allow(dead_code, reason = "only fmatmul-flang needs some of it")]
 #[path = "../wrapper/mod.rs"]

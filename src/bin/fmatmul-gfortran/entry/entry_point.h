@@ -15,6 +15,22 @@ INLINE struct matrix TYPED(operand_matrix)(struct matrix x, index bytes) {
   return CATEGORY == LOGICAL ? scaled(x, bytes) : x;
 }
 
+/* For parts of a derived type that are no whole number of elements apart. Strides are in bytes. */
+__attribute__((noinline, unused)) static void TYPED(by_bytes)(struct product p) {
+#define AT(x, i, j) ((char *)p.x.base + (i) * p.x.row_stride + (j) * p.x.column_stride)
+  for (index j = 0; j < p.n; j++)
+    for (index i = 0; i < p.m; i++) {
+      Element sum = 0;
+      Operand x, y;
+      for (index l = 0; l < p.k; l++) {
+        __builtin_memcpy(&x, AT(a, i, l), sizeof x);
+        __builtin_memcpy(&y, AT(b, l, j), sizeof y);
+        sum = TYPED(add_term)(sum, x, y);
+      }
+      __builtin_memcpy(AT(c, i, j), &sum, sizeof sum);
+    }
+}
+
 /* Without `noclone`, GCC may leave a copy out of line and say nothing. */
 __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmul)(
     struct descriptor *result, const struct descriptor *left, const struct descriptor *right) {
@@ -33,6 +49,26 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   index length = extent(result, 0);
   int allocates = is_null & (IS_CONSTANT(is_null) | !IS_CONSTANT(length));
   struct matrix c = allocates ? unallocated(a.rows, b.columns) : as_matrix(result, c_form);
+
+#if TRUSTED_SPANS
+  index size = sizeof(Element), c_span = allocates ? size : span_of(result, RESULT, size);
+  index a_size = CATEGORY == LOGICAL ? a_bytes : size, a_span = span_of(left, LEFT, a_size);
+  index b_size = CATEGORY == LOGICAL ? b_bytes : size, b_span = span_of(right, RIGHT, b_size);
+  if (__builtin_expect(c_span != size | a_span != a_size | b_span != b_size, 0) && !(a_is_lost | b_is_lost)) {
+    if ((c_span % size | a_span % a_size | b_span % b_size) != 0 && conforms(product_of(c, a, b))) {
+      if (allocates)
+        c.base = __builtin_malloc(c.rows * c.columns * size + 1);
+      /* With no memory, the library tries again and reports it. */
+      if (c.base) {
+        TYPED(by_bytes)(product_of(scaled(c, c_span), scaled(a, a_span), scaled(b, b_span)));
+        if (allocates)
+          set_matrix(result, c, c_form);
+        return;
+      }
+    }
+    c = scaled(c, c_span / size), a = scaled(a, a_span / a_size), b = scaled(b, b_span / b_size);
+  }
+#endif
 
   struct product p = product_of(c, TYPED(operand_matrix)(a, a_bytes), TYPED(operand_matrix)(b, b_bytes));
   enum code by_rows = code_for(p, TYPED(LANES), CATEGORY);
