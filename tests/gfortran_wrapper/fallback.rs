@@ -95,41 +95,48 @@ fn the_transpose_of_a_component_is_left_to_gfortrans_loops() {
     }
 }
 
+/// Prints 729. `p` and `q` point to a component, and `w` has no span.
+fn with_pointers(statements: &str) -> String {
+    format!(
+        "module m; contains; subroutine s(p, q)
+        real(8), pointer :: p(:), q(:)
+        real(8), allocatable :: w(:)
+        real(8) :: a(81, 9), y(81)
+        a = 1; w = spread(0d0, 1, 9)
+        {statements}
+        print '(i0)', nint(sum(y))
+        end subroutine; end module
+        use m
+        type pair; real(8) :: x, y; end type
+        type(pair), target :: g(10)
+        real(8), pointer :: p(:), q(:)
+        g = pair(5, 1); p => g%y; q => g(2:)%y
+        call s(p, q)
+        end"
+    )
+}
+
 #[test]
-fn a_pointer_whose_descriptor_cannot_be_trusted_is_left_to_gfortrans_loops() {
-    // A section of it, and an allocatable in its place in another product.
-    for statements in [
-        "y = matmul(a, p(2:10))",
-        "y = matmul(a, q); y = y + matmul(a, w)",
-    ] {
-        let text = format!(
-            "module m; contains; subroutine s(p, q)
-            real(8), pointer :: p(:), q(:)
-            real(8), allocatable :: w(:)
-            real(8) :: a(81, 9), y(81)
-            a = 1; w = spread(0d0, 1, 9)
-            {statements}
-            print '(i0)', nint(sum(y))
-            end subroutine; end module
-            use m
-            type pair; real(8) :: x, y; end type
-            type(pair), target :: g(10)
-            real(8), pointer :: p(:), q(:)
-            g = pair(5, 1); p => g%y; q => g(2:)%y
-            call s(p, q)
-            end"
-        );
-        for gfortran in Gfortran::ALL {
-            let folder = Folder::with("p.f90", &text);
-            let build = || folder.gfortran(gfortran, "-O2 p.f90");
-            assert_falls_back(&folder, build, "CONTIGUOUS");
-        }
-        let only_the_module = text
-            .split("use m")
-            .next()
-            .unwrap()
-            .replace("pointer", "pointer, contiguous");
-        Folder::with("p.f90", &only_the_module).compile(V12, "-O2 -c p.f90");
+fn pointers_beside_allocatables_are_left_to_gfortrans_loops() {
+    let text = with_pointers("y = matmul(a, q); y = y + matmul(a, w)");
+    for gfortran in Gfortran::ALL {
+        let folder = Folder::with("p.f90", &text);
+        let build = || folder.gfortran(gfortran, "-O2 p.f90");
+        assert_falls_back(&folder, build, "CONTIGUOUS");
+    }
+    let (module, _) = text.split_once("use m").unwrap();
+    let module = module.replace("pointer", "pointer, contiguous");
+    Folder::with("p.f90", &module).compile(V12, "-O2 -c p.f90");
+}
+
+#[test]
+fn a_section_of_a_pointer_to_a_component_stops_the_program() {
+    for gfortran in Gfortran::ALL {
+        let folder = Folder::with("p.f90", &with_pointers("y = matmul(a, p(2:10))"));
+        folder.compile(gfortran, "-O2 p.f90");
+        let outcome = folder.program().outcome();
+        assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(2), ""));
+        assert!(outcome.stderr.contains("section of a pointer"), "{outcome}");
     }
 }
 

@@ -96,12 +96,13 @@ impl Compilation<'_> {
     }
 
     fn inlined(&self, diagnostics: Diagnostics) -> io::Result<Built> {
-        let Some(trusted_spans) = self.spans()?.trusted() else {
-            let reason = "gfortran may describe one of its pointers wrongly to any library, unless that is declared CONTIGUOUS";
+        let spans = self.spans()?;
+        if spans.is_ambiguous() {
+            let reason = "no library can tell its allocatables from its pointers, unless those are CONTIGUOUS";
             return self.by_flags(Products::AsUsual, reason, diagnostics);
-        };
+        }
         let front_end = |output: &Path| self.command(Products::AllAreCalls, output);
-        match self.inliner().run(front_end, trusted_spans) {
+        match self.inliner().run(front_end, spans) {
             Ok(Some(inlined)) if assembly::needs_own_loops(&inlined.assembly) => {
                 let reason = "gfortran passes the transpose of a component wrongly to any library";
                 self.by_flags(Products::AsUsual, reason, diagnostics)
@@ -119,7 +120,7 @@ impl Compilation<'_> {
                 Ok(Built::Assembly(assembly))
             }
             Ok(None) => self.ordinary(Products::AllAreCalls, diagnostics, &[]),
-            Err(reason) if trusted_spans != 0 => {
+            Err(reason) if spans.has_pointers() => {
                 self.by_flags(Products::AsUsual, reason, diagnostics)
             }
             Err(reason) => self.by_flags(Products::LargeAreCalls, reason, diagnostics),

@@ -3,6 +3,7 @@
 //! The result is assembly, as the front end's would be, so the driver's later jobs need no change.
 
 use crate::job::FrontEnd;
+use crate::spans::Spans;
 use crate::wrapper::scratch::Scratch;
 use crate::{assembly, entry, symbols};
 use std::env;
@@ -25,11 +26,10 @@ pub struct Inliner<'a> {
 
 impl Inliner<'_> {
     /// `None` if the source has no MATMUL to inline. `front_end` gives the command that writes assembly to a path.
-    /// `trusted_spans` is from `Spans::trusted`.
     pub fn run(
         &self,
         front_end: impl Fn(&Path) -> io::Result<Command>,
-        trusted_spans: u8,
+        spans: Spans,
     ) -> io::Result<Option<Inlined>> {
         let user_assembly = self.file("user.s");
         let mut command = front_end(&user_assembly)?;
@@ -43,7 +43,7 @@ impl Inliner<'_> {
             return Err(io::Error::other("it has code for an offload device"));
         }
 
-        let entry_points = self.compile_entry_points(&entry_source, trusted_spans)?;
+        let entry_points = self.compile_entry_points(&entry_source, spans)?;
         let resolutions = self.file("resolutions");
         fs::write(&resolutions, symbols::resolutions(&user, &entry_points)?)?;
         let mut resolution_option = OsString::from("-fresolution=");
@@ -73,14 +73,13 @@ impl Inliner<'_> {
         Ok(entry::source(&undefined_symbols(&self.assemble(assembly)?)?).is_some())
     }
 
-    fn compile_entry_points(&self, text: &str, trusted_spans: u8) -> io::Result<PathBuf> {
+    fn compile_entry_points(&self, text: &str, spans: Spans) -> io::Result<PathBuf> {
         let (source, assembly) = (self.file("entry.c"), self.file("entry.s"));
         fs::write(&source, text)?;
         let mut command = self.job.sibling("cc1");
         // From standard input, so that no temporary path gets into the object.
         command.stdin(File::open(source)?).arg("-");
-        command.args(entry::options(self.job));
-        command.arg(format!("-DTRUSTED_SPANS={trusted_spans}"));
+        command.args(entry::options(self.job)).args(spans.macros());
         self.step(command.args(["-quiet", "-flto", "-o"]).arg(&assembly))?;
         self.assemble(&assembly)
     }

@@ -18,22 +18,25 @@ pub struct Spans([Origin; 3]);
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Origin {
     pointer: bool,
-    /// Its descriptor may not serve a pointer's needs: a whole allocatable's span may be unset, and the
-    /// address of a pointer's section ignores the span.
-    doubtful: bool,
+    /// Of a pointer. gfortran works out its address without the span.
+    section: bool,
+    /// One whose span may be unset.
+    allocatable: bool,
 }
 
 impl Origin {
     fn include(&mut self, other: Self) {
         self.pointer |= other.pointer;
-        self.doubtful |= other.doubtful;
+        self.section |= other.section;
+        self.allocatable |= other.allocatable;
     }
 
     fn declared_by(attributes: &str) -> Self {
         let has = |word| attributes.split([' ', '(', ')']).any(|own| own == word);
         Self {
             pointer: has("DIMENSION") && has("POINTER") && !has("CONTIGUOUS"),
-            doubtful: has("DIMENSION") && has("ALLOCATABLE"),
+            section: false,
+            allocatable: has("DIMENSION") && has("ALLOCATABLE"),
         }
     }
 }
@@ -55,12 +58,29 @@ impl Spans {
         spans
     }
 
-    /// A bit for each side whose span must be read. `None` if a side that needs it cannot be trusted.
-    pub fn trusted(self) -> Option<u8> {
-        let bit = |(side, origin): (u8, Origin)| {
-            (!(origin.pointer && origin.doubtful)).then_some(u8::from(origin.pointer) << side)
+    pub fn has_pointers(self) -> bool {
+        self.0.iter().any(|origin| origin.pointer)
+    }
+
+    /// Whether some side has both a span that must be read and one that may be unset.
+    pub fn is_ambiguous(self) -> bool {
+        self.0
+            .iter()
+            .any(|origin| origin.pointer && origin.allocatable)
+    }
+
+    /// For the entry points: each macro has a bit for each side.
+    pub fn macros(self) -> [String; 2] {
+        let bits = |is_set: fn(Origin) -> bool| -> u8 {
+            (0..)
+                .zip(self.0)
+                .map(|(side, origin)| u8::from(is_set(origin)) << side)
+                .sum()
         };
-        (0..).zip(self.0).map(bit).sum()
+        [
+            format!("-DPOINTER_SIDES={}", bits(|origin| origin.pointer)),
+            format!("-DSECTION_SIDES={}", bits(|origin| origin.section)),
+        ]
     }
 }
 
@@ -126,11 +146,8 @@ impl<'a> Names<'a> {
         let declared = declared.copied().unwrap_or_default();
         let is_whole = expression.ends_with("(FULL)") || expression.ends_with(']');
         Origin {
-            doubtful: if is_whole {
-                declared.doubtful
-            } else {
-                declared.pointer
-            },
+            section: declared.section || (declared.pointer && !is_whole),
+            allocatable: declared.allocatable && is_whole,
             ..declared
         }
     }

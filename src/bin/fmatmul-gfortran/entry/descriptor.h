@@ -81,16 +81,17 @@ INLINE struct matrix scaled(struct matrix x, index factor) {
   return (struct matrix){x.base, x.rows, x.columns, x.row_stride * factor, x.column_stride * factor};
 }
 
-/* The bits of TRUSTED_SPANS, which the wrapper sets for each side of a product that can be a pointer. */
+/* The wrapper sets these bits in POINTER_SIDES and SECTION_SIDES, if some product has a pointer there,
+   or a section of one. */
 enum side { RESULT = 1, LEFT = 2, RIGHT = 4 };
 
-#if TRUSTED_SPANS && __GNUC__ < 12
+#if POINTER_SIDES && __GNUC__ < 12
 #error "before gfortran 12, spans are not known to be set"
 #endif
 
 /* The bytes that a stride of 1 stands for. */
 INLINE index span_of(const struct descriptor *array, enum side side, index element_bytes) {
-  return TRUSTED_SPANS & side ? array->span : element_bytes;
+  return POINTER_SIDES & side ? array->span : element_bytes;
 }
 
 INLINE struct matrix transposed(struct matrix x) {

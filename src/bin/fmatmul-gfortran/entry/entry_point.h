@@ -2,6 +2,8 @@
 
 void TYPED(fmatmul_gfortran_matmul)(struct descriptor *, const struct descriptor *, const struct descriptor *);
 
+__attribute__((noreturn, cold)) void _gfortran_runtime_error(const char *, ...);
+
 /* Nothing defines it: the wrapper looks for a call, and then compiles the source another way. */
 void fmatmul_needs_gfortrans_loops(void);
 
@@ -50,11 +52,15 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   int allocates = is_null & (IS_CONSTANT(is_null) | !IS_CONSTANT(length));
   struct matrix c = allocates ? unallocated(a.rows, b.columns) : as_matrix(result, c_form);
 
-#if TRUSTED_SPANS
+#if POINTER_SIDES
   index size = sizeof(Element), c_span = allocates ? size : span_of(result, RESULT, size);
   index a_size = CATEGORY == LOGICAL ? a_bytes : size, a_span = span_of(left, LEFT, a_size);
   index b_size = CATEGORY == LOGICAL ? b_bytes : size, b_span = span_of(right, RIGHT, b_size);
-  if (__builtin_expect(c_span != size | a_span != a_size | b_span != b_size, 0) && !(a_is_lost | b_is_lost)) {
+  int spread = (c_span != size) * RESULT | (a_span != a_size) * LEFT | (b_span != b_size) * RIGHT;
+  if (__builtin_expect(spread, 0) && !(a_is_lost | b_is_lost)) {
+    if (spread & SECTION_SIDES)
+      _gfortran_runtime_error("gfortran passes MATMUL the wrong address for a section of a pointer to a component. "
+                              "Copy the pointer's target to an array first");
     if ((c_span % size | a_span % a_size | b_span % b_size) != 0 && conforms(product_of(c, a, b))) {
       if (allocates)
         c.base = __builtin_malloc(c.rows * c.columns * size + 1);
