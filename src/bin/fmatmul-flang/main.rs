@@ -10,7 +10,7 @@ mod screen;
 #[path = "../wrapper/mod.rs"]
 mod wrapper;
 
-use driver::{Plan, Scratch, libtool};
+use driver::{FlangJobs, Scratch, libtool};
 use screen::Screen;
 use std::ffi::OsString;
 use std::io;
@@ -75,7 +75,7 @@ fn intercept(flang: &RealCompiler, arguments: &Arguments) -> io::Result<Outcome>
             }
             io::Result::Ok(None)
         })?;
-    let plan_of = |words: &[OsString]| Plan::ask(flang, words, scratch.as_ref());
+    let plan_of = |words: &[OsString]| FlangJobs::ask(flang, words, scratch.as_ref());
     // With no plan the command is a query or a mistake, and flang answers both best.
     let Some(mut plan) = plan_of(arguments.given())? else {
         return unchanged();

@@ -16,7 +16,7 @@ mod symbols;
 mod wrapper;
 
 use job::{FrontEnd, Products};
-use plan::Plan;
+use plan::GfortranJobs;
 use std::env;
 use std::ffi::OsString;
 use std::io;
@@ -78,7 +78,7 @@ fn intercepted(gfortran: &RealCompiler, arguments: &Arguments) -> io::Result<Vec
         return Ok(words);
     }
     // With no plan the command is a query or a mistake, and gfortran answers both best.
-    let Some(plan) = Plan::ask(gfortran, arguments)? else {
+    let Some(plan) = GfortranJobs::ask(gfortran, arguments)? else {
         return Ok(words);
     };
     library::require_native(&plan.target)?;

@@ -12,14 +12,14 @@ const FIRST_VERSION: u32 = 8;
 /// These keep the driver's `Target:` line, but make pointers 32 bits wide.
 const NARROW_TARGETS: [&str; 4] = ["-m16", "-m32", "-mx32", "-mabi=ilp32"];
 
-pub struct Plan {
+pub struct GfortranJobs {
     pub target: String,
     /// Whether it runs the Fortran front end.
     pub compiles: bool,
     pub links: bool,
 }
 
-impl Plan {
+impl GfortranJobs {
     /// `None` if it would build nothing, and an error if the compiler is no gfortran that we serve.
     pub fn ask(gfortran: &RealCompiler, arguments: &Arguments) -> io::Result<Option<Self>> {
         let asks_for_help = |word: &OsString| word.as_bytes().starts_with(b"--help");

@@ -7,4 +7,4 @@ mod mark;
 mod plan;
 
 pub use crate::wrapper::scratch::Scratch;
-pub use plan::Plan;
+pub use plan::FlangJobs;

@@ -24,7 +24,7 @@ const BANNER_FIELDS: [&str; 5] = [
 ];
 
 #[derive(Default)]
-pub struct Plan {
+pub struct FlangJobs {
     /// flang's major version.
     version: Option<u32>,
     target: String,
@@ -35,7 +35,7 @@ pub struct Plan {
     diagnostics: Vec<u8>,
 }
 
-impl Plan {
+impl FlangJobs {
     /// `None` if flang would run nothing, and an error if the compiler is not LLVM flang.
     pub fn ask(
         flang: &RealCompiler,

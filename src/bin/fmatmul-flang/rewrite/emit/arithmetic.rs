@@ -4,7 +4,7 @@ use super::builder::{Builder, Typed};
 use crate::ir::{Element, Real};
 use crate::rewrite::model::{Factor, Scaling};
 
-pub struct Arithmetic {
+pub struct ElementOps {
     /// The type of the sums.
     pub ty: String,
     /// Sums that share a loop. On Zen 3 that gains 10 to 60%, where a repeated sum costs little.
@@ -16,7 +16,7 @@ pub struct Arithmetic {
     properties: String,
 }
 
-impl Arithmetic {
+impl ElementOps {
     /// `None` for the 16-bit reals, which the library sums in a wider type.
     pub fn of(stored: &str, fastmath: Option<&str>) -> Option<Self> {
         let ty = match stored {

@@ -1,6 +1,6 @@
 //! Chooses, by an update's extents, between unrolled code, loops and the library.
 
-use super::arithmetic::Arithmetic;
+use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::Builder;
 use super::inline::Inline;
@@ -29,7 +29,7 @@ pub fn compute<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement: P
 }
 
 /// Shapes that do not conform pass none of the tests, so they reach the library, which reports them.
-fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &Arithmetic) {
+fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &ElementOps) {
     let geometry = &update.geometry;
     let extents = update.extents(code);
     let conforms = update.has_extents(code, &extents);
@@ -55,7 +55,7 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &
     }
 }
 
-fn loops(code: &mut Builder, update: &Update, arithmetic: &Arithmetic, extents: &[String; 3]) {
+fn loops(code: &mut Builder, update: &Update, arithmetic: &ElementOps, extents: &[String; 3]) {
     if !update.may_overlap {
         return Inline::new(update, arithmetic).loops(code, extents);
     }

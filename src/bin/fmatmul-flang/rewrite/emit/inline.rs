@@ -1,6 +1,6 @@
 //! Code for products so small that a call would cost more than the arithmetic.
 
-use super::arithmetic::Arithmetic;
+use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::{Builder, Loop, Typed};
 use super::update::Update;
@@ -10,7 +10,7 @@ type At<'s> = [&'s str; 3];
 
 pub struct Inline<'u, 'a> {
     update: &'u Update<'a>,
-    arithmetic: &'u Arithmetic,
+    arithmetic: &'u ElementOps,
     /// For x, y and the result: which of m, k and n (0, 1 and 2) each dimension runs over.
     axes: [Vec<usize>; 3],
     /// The compiler does better by itself where it knows the extents.
@@ -18,7 +18,7 @@ pub struct Inline<'u, 'a> {
 }
 
 impl<'u, 'a> Inline<'u, 'a> {
-    pub fn new(update: &'u Update<'a>, arithmetic: &'u Arithmetic) -> Self {
+    pub fn new(update: &'u Update<'a>, arithmetic: &'u ElementOps) -> Self {
         Self {
             update,
             arithmetic,

@@ -1,7 +1,7 @@
 //! Calls of the library.
 
 use super::allocate::Temporary;
-use super::arithmetic::Arithmetic;
+use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::{Builder, Typed};
 use super::coefficient::can_combine;
@@ -53,7 +53,7 @@ pub fn call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
 }
 
 /// Gives the library the whole update, if its scalars can be combined into α and β.
-fn call_with_scalars<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &Arithmetic) {
+fn call_with_scalars<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &ElementOps) {
     let ty = &update.result.ty;
     let scalings = scalings(update).into_iter().flatten();
     let tests: Vec<_> = scalings
@@ -84,7 +84,7 @@ fn call_with_scalars<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithm
 fn call_and_finish<'a>(
     code: &mut Builder<'_, 'a>,
     update: &Update<'a>,
-    arithmetic: &Arithmetic,
+    arithmetic: &ElementOps,
     buffer: &Array<'a>,
 ) {
     let aside = update.redirected(buffer.clone());

@@ -1,6 +1,6 @@
 //! `result = ±α·op(x)·op(y) ± β·addend`, with every array in memory.
 
-use super::arithmetic::Arithmetic;
+use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::Builder;
 use super::helper::Helper;
@@ -29,8 +29,8 @@ pub struct Term<'a> {
 }
 
 impl<'a> Update<'a> {
-    pub fn arithmetic(&self) -> Option<Arithmetic> {
-        Arithmetic::of(self.result.ty.element, self.fastmath)
+    pub fn arithmetic(&self) -> Option<ElementOps> {
+        ElementOps::of(self.result.ty.element, self.fastmath)
     }
 
     /// Whether it does more than store the product.
