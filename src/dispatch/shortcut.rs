@@ -30,7 +30,7 @@ pub struct Caller<'a> {
 
 type Profiled<'a> = Option<(RunProfiled, &'a Caller<'a>)>;
 
-/// Leave to skip [`execute`](super::execute).
+/// Permission for a door to skip `dispatch::execute`.
 #[derive(Clone, Copy)]
 pub struct Shortcuts<'a> {
     kernels: &'static KernelSet,
@@ -39,7 +39,7 @@ pub struct Shortcuts<'a> {
     profiled: Profiled<'a>,
 }
 
-/// That leave, for one kind.
+/// That permission, for one kind.
 #[derive(Clone, Copy)]
 pub struct Shortcut<'a> {
     engine: Engine,
