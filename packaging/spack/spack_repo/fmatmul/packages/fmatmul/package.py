@@ -1,8 +1,7 @@
 from pathlib import Path
 
-from spack_repo.builtin.build_systems.generic import Package
-
 from spack.package import *
+from spack_repo.builtin.build_systems.generic import Package
 
 
 class Fmatmul(Package):
@@ -24,4 +23,6 @@ class Fmatmul(Package):
 
     def install(self, spec: Spec, prefix: Prefix) -> None:
         # Not `cargo install`, which would leave out the libraries.
-        Executable(join_path(self.stage.source_path, "scripts", "install"))("--prefix", prefix)
+        Executable(join_path(self.stage.source_path, "scripts", "install"))(
+            "--prefix", prefix
+        )
