@@ -171,7 +171,7 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
     let (main_height, main_width) = main_tile::<M, R>();
     let sums = if widest { main_height * main_width } else { 4 };
     let height = if widest { main_height } else { 2 };
-    let tall = if widest && tuned && M::SUMS == 1 {
+    let tall = if widest && tuned && (M::SUMS == 1 || R::COUNT == 32) {
         MOST
     } else {
         4

@@ -13,6 +13,10 @@ pub struct Dot<M, R, const HEIGHT: usize, const WIDTH: usize>(PhantomData<(M, R)
 /// A tile of this many sums is bound by arithmetic, and has loads to spare for prefetching.
 const BUSY_SUMS: usize = 12;
 
+/// With one column, 512-bit tiles fetch this far along their rows. On Ice Lake it gains 3% from memory,
+/// and 10% from L3.
+const STREAM_AHEAD: usize = 512;
+
 /// Any register read from here has zeros in front and ones behind.
 static KEEP_LAST: [[u8; 64]; 2] = [[0; 64], [0xff; 64]];
 
@@ -111,8 +115,12 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
             };
             let ahead = a.wrapping_offset((rows_ahead as isize).wrapping_mul(run.a.row));
             while at < bytes - ragged {
-                if HEIGHT * WIDTH * M::SUMS >= BUSY_SUMS {
+                if WIDTH > 1 && HEIGHT * WIDTH * M::SUMS >= BUSY_SUMS {
                     prefetch(ahead.wrapping_add(at));
+                } else if WIDTH == 1 && R::BYTES == 64 && run.prefetch {
+                    for i in 0..HEIGHT {
+                        prefetch(lines.0[i].wrapping_add(at + STREAM_AHEAD));
+                    }
                 }
                 Self::step(&mut sums, &lines, at, None);
                 at += R::BYTES;

@@ -32,8 +32,8 @@ pub struct Run {
     pub depth: usize,
     pub tiles: usize,
     pub epilogue: *const Epilogue,
-    /// `a` is in far memory, so ask early: outer tiles for `PREFETCH_BYTES` further down, and dot
-    /// tiles, which must then run across, for the next strip.
+    /// `a` is in far memory, so ask early: outer tiles for `PREFETCH_BYTES` further down, dot tiles
+    /// of one column for further along, and wider ones, which must then run across, for the next strip.
     pub prefetch: bool,
 }
 

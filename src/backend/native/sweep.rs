@@ -156,6 +156,7 @@ pub unsafe fn dots(engine: Engine, block: &Product, epilogue: &Epilogue, prefetc
     if n > family.width(height) {
         return strips(family, 1, &mut Run { prefetch, ..run }, n);
     }
+    run.prefetch = prefetch && n == 1;
     run.tiles = if m == height { 1 } else { m / height };
     // Each row of a tile goes on where that of the last tile ended: see `columns`.
     for cursor in [&mut run.a, &mut run.c] {
