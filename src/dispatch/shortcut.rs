@@ -2,7 +2,8 @@
 
 use super::route;
 use super::site::Site;
-use crate::backend::native::{Engine, small};
+use crate::backend::native::{Engine, on_stack, small};
+use crate::copy::copy;
 use crate::element::Kind;
 use crate::host::settings::Settings;
 use crate::tuning::{Cpu, Tuning};
@@ -175,6 +176,29 @@ impl Shortcut<'_> {
     pub unsafe fn multiply(self, product: &Product) {
         // SAFETY: the caller's promise.
         unsafe { self.run(product, const { &Epilogue::OVERWRITE }) }
+    }
+
+    /// For a result that may overlap an operand, as in `x = matmul(r, x)`: it is computed on the stack, and
+    /// copied. `None`, with nothing done, if it is too large for that.
+    ///
+    /// # Safety
+    /// As for [`Self::multiply`].
+    #[inline(never)]
+    pub unsafe fn multiply_aside(self, product: &Product) -> Option<()> {
+        /// Less than a page, so the frame needs no probe.
+        const ASIDE_BYTES: usize = 3 << 10;
+        let result = &product.c;
+        (result.bytes()? <= ASIDE_BYTES).then(|| {
+            on_stack::<ASIDE_BYTES>(|memory| {
+                // SAFETY: the copy fits, and has the result's kind and shape.
+                let c = unsafe {
+                    let c = Matrix::dense(memory, result.kind, result.rows, result.cols);
+                    self.multiply(&Product { c, ..*product });
+                    c
+                };
+                copy(&c, result);
+            })
+        })
     }
 
     #[inline(always)]

@@ -49,16 +49,20 @@ fn footprint(matrix: &Matrix, counts: impl Fn(isize) -> bool) -> Range<isize> {
 /// sections of an array that have no row in common, and those of two components of a derived type.
 #[inline(never)]
 fn interleave(x: Matrix, y: Matrix) -> bool {
-    let periods = [x.col_stride, x.row_stride, y.col_stride, y.row_stride].map(isize::abs);
-    periods
-        .into_iter()
-        .filter(|&period| period > 0)
-        .any(|period| {
-            let [first, second] =
-                [x, y].map(|matrix| footprint(&matrix, |stride| stride % period != 0));
-            let gap = (second.start - first.start).rem_euclid(period) as usize;
-            first.len() <= gap && gap + second.len() <= period as usize
-        })
+    let periods = [x.col_stride, y.col_stride, x.row_stride, y.row_stride].map(isize::abs);
+    let is_apart_modulo = |period: isize| {
+        // A division takes as long as a tiny product, and most strides need none.
+        let counts =
+            |stride: isize| stride.abs() < period || (stride != period && stride % period != 0);
+        let [first, second] = [&x, &y].map(|matrix| footprint(matrix, counts));
+        let fits = |gap: usize| first.len() <= gap && gap + second.len() <= period as usize;
+        first.len() + second.len() <= period as usize
+            && fits((second.start - first.start).rem_euclid(period) as usize)
+    };
+    x.ptr != y.ptr
+        && periods
+            .into_iter()
+            .any(|period| period > 0 && is_apart_modulo(period))
 }
 
 #[cfg(test)]

@@ -234,6 +234,22 @@ fn small_products_of_one_kind_take_the_shortcut() {
     }
 }
 
+/// `c = matmul(a, c)`, by the shortcut while the result is small, and by the dispatcher at any size.
+#[test]
+fn a_result_may_be_an_operand() {
+    let settings = engines(1).last().unwrap();
+    for kind in BLAS_KINDS {
+        for (m, n, is_small) in [(3, 1, true), (5, 7, true), (60, 40, false), (140, 9, false)] {
+            let trial = Trial {
+                overwrites_y: true,
+                ..Trial::plain([kind; 2], [m, m, n], Form::MAY_OVERLAP)
+            };
+            assert_eq!(trial.check_shortcut(&settings), is_small);
+            assert!(trial.check(&settings).name().starts_with("native/"));
+        }
+    }
+}
+
 /// An operand that needs converting is packed, and at this length it takes many pieces.
 #[test]
 fn a_long_vector_of_another_kind_is_converted_in_pieces() {

@@ -32,8 +32,10 @@ fn the_engine_computes_updates() {
             2 => select(kernel_pairs()),
             1 => select(converted.clone()),
         ];
+        // Emulators run few cases, and packed shapes are rare.
+        let shapes = prop_oneof![20 => shape(), 1 => [129..140usize, 33..40, 33..50]];
         assert_eq!(
-            names(check_many(updates(kinds, shape()), 10, &settings)),
+            names(check_many(updates(kinds, shapes), 10, &settings)),
             [
                 "empty",
                 "native/packed",

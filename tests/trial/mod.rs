@@ -32,6 +32,8 @@ pub struct Trial {
     pub statement: Option<Statement>,
     /// Passes one array as both operands. The form must transpose one of them.
     pub is_gram: bool,
+    /// Passes the result as the second operand, whose shape and kind it must have.
+    pub overwrites_y: bool,
     pub seed: u64,
 }
 
@@ -49,6 +51,7 @@ impl Trial {
             as_vector: false,
             statement: None,
             is_gram: false,
+            overwrites_y: false,
             seed: 1,
         }
     }
@@ -170,6 +173,12 @@ impl Trial {
             x.descriptor(x_vector),
             y.descriptor(y_vector),
         ];
+        if self.overwrites_y {
+            for (at, &value) in columns.iter().enumerate() {
+                reference::encode(value, kind, result.element(at % k, at / k));
+            }
+            descriptors[2] = result.descriptor(y_vector);
+        }
         if allocates {
             descriptors[0].header.base = std::ptr::null_mut();
             descriptors[0].dimensions = Default::default();
@@ -330,6 +339,7 @@ pub fn trials(
             as_vector,
             statement: None,
             is_gram: false,
+            overwrites_y: false,
             seed,
         })
 }

@@ -85,7 +85,11 @@ impl Call {
         // The general way tells sections of one array apart; this test sees only ranges of addresses.
         let may_overlap = |x, y| self.form.has(Form::MAY_OVERLAP) && self.result.may_overlap(x, y);
         if may_overlap(self.x, self.y) {
-            return None;
+            update.is_none().then_some(())?;
+            let (a, b) = self.operands(kind, rank, transposed);
+            let c = self.result.unchecked_matrix(kind, rank);
+            // SAFETY: the type codes are equal, and the shape is taken.
+            return unsafe { shortcut.multiply_aside(&Product { c, a, b }) };
         }
         // Reading them again is cheaper than keeping them across a call.
         let (a, b) = self.operands(kind, rank, transposed);
