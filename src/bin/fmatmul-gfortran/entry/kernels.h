@@ -190,6 +190,10 @@ INLINE void TYPED(by_blocks)(struct product p) {
   if (HAS_VECTORS && is_dense(p))
     for (; i + 4 <= p.m; i += 4)
       TYPED(by_vectors)(TYPED(rows)(p, i, 4));
+  /* Four rows share the work of spreading a complex factor. */
+  if (CATEGORY == COMPLEX && sizeof(Element) == 16)
+    for (; i + 4 <= p.m; i += 4)
+      TYPED(by_scalars)(TYPED(rows)(p, i, 4));
   for (; i + 2 <= p.m; i += 2)
     TYPED(by_scalars)(TYPED(rows)(p, i, 2));
   if (i < p.m)

@@ -17,7 +17,7 @@
 #define VECTOR_WORK 1800
 #define KEPT_WORK 32768
 #define SCALAR_WORK 300
-/* The larger is for dense columns, and for a matrix times a vector. */
+/* The larger is for dense columns that are not complex, and for a matrix times a vector. */
 #define LONG_BLOCK_WORK 256
 #define BLOCK_WORK 100
 
@@ -95,7 +95,7 @@ INLINE int stays_inline(struct product p, enum code code, index weight) {
     return work_within(p, SCALAR_WORK / weight);
   default:
     return work_within(p, LONG_BLOCK_WORK / weight) &&
-           (p.m * p.k * p.n <= BLOCK_WORK / weight || p.n == 1 || (p.m >= 4 && is_dense(p)));
+           (p.m * p.k * p.n <= BLOCK_WORK / weight || p.n == 1 || (weight == 1 && p.m >= 4 && is_dense(p)));
   }
 }
 
