@@ -116,7 +116,9 @@ fn debug_information_has_the_lines_and_is_reproducible() {
         .inside(Run::new("objdump"), "-d -r -l p.o")
         .succeeds()
         .stdout;
-    let before_call = listing.split_once("fmatmul_assign").unwrap().0;
+    // The statement calls a helper, which statements share, and that calls the library.
+    let (before_call, helper) = listing.split_once("<_QQfmatmul_helper").unwrap();
+    assert!(helper.contains("fmatmul_assign"));
     let position = before_call
         .lines()
         .rfind(|line| line.contains("p.f90:"))
