@@ -35,14 +35,14 @@ pub mod internals {
     pub use crate::backend::{bits, sliced};
     pub use crate::dispatch::info::info;
     pub use crate::dispatch::route::{Decision, Route};
-    pub use crate::dispatch::{Request, Shortcuts, execute_with};
+    pub use crate::dispatch::{Request, Shortcuts, execute_batch, execute_with};
     pub use crate::door::flang::{Call, Descriptor, Dimension, Form, Terms};
     pub use crate::element::{Category, Kind};
     pub use crate::host::float_env;
     pub use crate::host::launcher::rank;
     pub use crate::host::settings::{Backend, BlasChoice, Settings};
     pub use crate::tuning::{Cpu, CpuFamily, Tuning};
-    pub use crate::update::{Scale, Update};
+    pub use crate::update::{Batch, BatchError, Places, Scale, Series, Update};
     pub use crate::view::{Matrix, Product};
     pub use fmatmul_kernels::simd::Isa;
 

@@ -2,6 +2,7 @@
 //!
 //! Doors come in by [`execute`], or for small products by [`Shortcuts`].
 
+mod batch;
 mod blas;
 mod device;
 pub mod info;
@@ -15,6 +16,7 @@ mod site;
 mod verbose;
 mod watch;
 
+pub use batch::execute_batch;
 pub use run::{Request, execute_with};
 pub use shortcut::{Caller, Prepared, Shortcuts};
 pub use site::{File, Site};

@@ -17,7 +17,7 @@ impl Update {
 }
 
 #[inline(always)]
-fn may_meet(x: &Matrix, y: &Matrix) -> bool {
+pub(super) fn may_meet(x: &Matrix, y: &Matrix) -> bool {
     let is_empty = |matrix: &Matrix| matrix.rows == 0 || matrix.cols == 0;
     if is_empty(x) || is_empty(y) {
         return false;
@@ -28,7 +28,7 @@ fn may_meet(x: &Matrix, y: &Matrix) -> bool {
 
 /// The addresses that a matrix reaches by those of its strides that count.
 #[inline(always)]
-fn footprint(matrix: &Matrix, counts: impl Fn(isize) -> bool) -> Range<isize> {
+pub(super) fn footprint(matrix: &Matrix, counts: impl Fn(isize) -> bool) -> Range<isize> {
     let reach = |len: usize, stride| {
         if counts(stride) {
             (len as isize - 1) * stride
