@@ -42,7 +42,7 @@ def installation(text: str) -> Path:
 
 
 def parse_options() -> argparse.Namespace:
-    names = [*(row.name for row in ROWS), "limits"]
+    names = [*(row.name for row in ROWS), "limits", "cliffs"]
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -58,6 +58,7 @@ def parse_options() -> argparse.Namespace:
     add(
         "--sweep", type=cell_argument, metavar="CELL", help="time sizes from 1 up, such as 'real8 300', and list cliffs"
     )
+    add("--worst", type=int, default=10, metavar="N", help="how many cells the row cliffs lists (default: 10)")
     add("--step", type=int, default=1, help="the sweep's step (default: 1)")
     add("--plot", type=Path, metavar="SVG", help="write the sweep's plot")
     add("--without", type=re.compile, default="^$", metavar="REGEX", help="leave out the contenders whose name matches")
@@ -73,12 +74,14 @@ def parse_options() -> argparse.Namespace:
         parser.error("--plot needs --sweep")
     if options.gfortran and options.backends:
         parser.error("--backends goes through the flang wrapper only")
+    if options.gfortran and "cliffs" in options.rows:
+        parser.error("the row cliffs goes through the flang wrapper only")
     if options.step < 1 or options.effort <= 0:
         parser.error("--step and --effort must be positive")
     if not (options.rows or options.cell or options.sweep):
         options.rows = [row.name for row in ROWS if row.gfortran or not options.gfortran]
         if not (options.gfortran or options.against):
-            options.rows.append("limits")
+            options.rows += ["limits", "cliffs"]
     if options.quick:
         options.effort /= 3
         options.largest = options.largest or 1000

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import median
 
+import cliffs
 import sweep
 from building import OPTIMISE, Builder, cpu_name
 from cells import CPUS, Cell
@@ -106,6 +107,8 @@ class Scoreboard:
             self.print_call_cost()
         if "limits" in self.options.rows:
             self.print_limits()
+        if "cliffs" in self.options.rows:
+            self.print_cliffs()
         if self.options.sweep:
             self.print_sweep(self.options.sweep)
         if self.results:
@@ -167,6 +170,16 @@ class Scoreboard:
                     rates = (f"{figure(value)} {unit}" for value in (rate, limit))
                     lines.append([str(result.cell), *rates, f"{rate / limit:.0%}"])
         print(f"### limits\n\n{table(('cell', 'fmatmul', 'FMA peak or read bandwidth', 'share'), lines)}", flush=True)
+
+    def print_cliffs(self) -> None:
+        cases = [case for case in cliffs.all_cases() if self.options.match.search(str(case))]
+        if not cases:
+            return
+        program = cliffs.build_program(self.builder, self.subject, cases)
+        if not self.options.build_only:
+            timings = cliffs.measure(program, cases, self.options.effort)
+            self.failed |= not all(timing.is_right for timing in timings.values())
+            cliffs.print_report(timings, self.options.worst)
 
     def print_sweep(self, largest: Cell) -> None:
         rivals = self.comparisons(chosen_row([largest]))[0].target.peers
