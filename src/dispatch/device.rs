@@ -1,11 +1,12 @@
 //! Whether a product goes to the GPU. No clock is read, so every run takes the same routes.
 
+use super::route::Route;
 use crate::backend::Outcome;
-use crate::backend::device::{self, GpuTurn, START_UP, cuda};
+use crate::backend::device::{self, FindDevice, GpuTurn, START_UP, cuda};
+use crate::element::Kind;
 use crate::host::process::on_main_thread;
 use crate::host::settings::{Backend, Settings};
 use crate::update::Update;
-use crate::view::Product;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const CPU_IS_FASTER: &str = "the CPU is faster, by the estimate";
@@ -15,17 +16,18 @@ static FORGONE: AtomicU64 = AtomicU64::new(0);
 
 /// Offers the GPU an update that is not empty and has a BLAS type.
 pub fn offer(update: &Update, settings: &Settings, threads: usize) -> Outcome {
-    match gpu_for(&update.product, settings, threads) {
+    let saving = |gpu: &GpuTurn| gpu.saving(&update.product, threads);
+    match gpu_for(update.product.c.kind, saving, settings) {
         Ok(mut gpu) => gpu.multiply(update, threads),
         Err(reason) => Outcome::Declined(reason),
     }
 }
 
 /// The open GPU, or the reason why this product stays on the CPU.
-fn gpu_for<'a>(
-    product: &Product,
+pub fn gpu_for<'a>(
+    kind: Kind,
+    saving: impl Fn(&GpuTurn) -> Option<u128>,
     settings: &'a Settings,
-    threads: usize,
 ) -> Result<GpuTurn<'a>, &'static str> {
     let is_forced = settings.backend == Backend::Cublas;
     // Were other threads to count towards the start-up, their timing would decide the routes.
@@ -35,13 +37,16 @@ fn gpu_for<'a>(
     let mut gpu = GpuTurn::take(settings)?;
     if !gpu.is_open() {
         if !is_forced {
-            let saving = gpu.saving(product, threads).ok_or(CPU_IS_FASTER)?;
+            let saving = saving(&gpu).ok_or(CPU_IS_FASTER)?;
             count_towards_start_up(&mut gpu, saving)?;
         }
         gpu.open(cuda::find)?;
     }
+    if !gpu.multiplies(kind) {
+        return Err("the GPU has no product of this type");
+    }
     // The estimate now has the real device's speed and memory.
-    if !is_forced && gpu.saving(product, threads).is_none() {
+    if !is_forced && saving(&gpu).is_none() {
         return Err(CPU_IS_FASTER);
     }
     Ok(gpu)
@@ -60,6 +65,16 @@ fn count_towards_start_up(gpu: &mut GpuTurn, saving: u128) -> Result<(), &'stati
         return Err("the GPU would not yet have repaid its start-up");
     }
     Ok(())
+}
+
+/// How to find the GPU for a program that asks for one by a call, unless the settings forbid it.
+pub fn finder(settings: &Settings) -> Option<FindDevice> {
+    matches!(settings.backend, Backend::Auto | Backend::Cublas).then_some(cuda::find)
+}
+
+/// The route of products on the open GPU.
+pub fn route_of(_: &GpuTurn) -> Route {
+    Route::Cublas
 }
 
 /// The GPU's line in `fmatmul info`.

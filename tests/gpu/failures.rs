@@ -42,7 +42,15 @@ fn a_missing_part_of_cuda() {
 fn needed_calls() -> impl Iterator<Item = &'static str> {
     let lines = include_str!("../../src/backend/device/cuda/api.rs").lines();
     let names = lines.filter_map(|line| line.strip_prefix("    fn ")?.split('(').next());
-    let releases = ["Destroy", "Release", "Free", "Unregister"];
+    let releases = [
+        "Destroy",
+        "Release",
+        "Free",
+        "Unregister",
+        "Batched",
+        "DtoD",
+        "Scal",
+    ];
     names.filter(move |name| {
         name.starts_with("cu") && !releases.iter().any(|word| name.contains(word))
     })

@@ -29,6 +29,7 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     for (folder, major) in [(Installed::Cublas12, 12), (Installed::Cublas13, 13)] {
         library(folder, &format!("libcublas.so.{major}"), "cublas.c")
             .args([format!("-DMAJOR={major}"), "Driver/libcuda.so.1".into()])
+            .arg("-lm")
             .dir(&dir)
             .succeeds();
     }

@@ -7,6 +7,7 @@ use super::pipeline::{Pipeline, PipelineReport};
 use super::staging::{MIN_PINNED, Staging};
 use super::tiling::{DeviceTiling, MIN_MEMORY};
 use crate::backend::{Block, Outcome};
+use crate::element::Kind;
 use crate::host::exclusive::{Exclusive, Guard, guard_exit, guard_fork_and_exit};
 use crate::host::float_env::{Modes, shielded};
 use crate::host::pool::without_signals;
@@ -85,6 +86,16 @@ impl<'a> GpuTurn<'a> {
 
     pub fn is_open(&self) -> bool {
         self.gpu.device.is_some()
+    }
+
+    /// What multiplies on the open device.
+    pub fn library(&self) -> Option<&'static str> {
+        self.gpu.device.as_deref().map(Device::library)
+    }
+
+    /// Whether the open device has products of this kind.
+    pub fn multiplies(&self, kind: Kind) -> bool {
+        (self.gpu.device.as_ref()).is_some_and(|device| device.multiplies(kind))
     }
 
     /// Gives up on the device at once if `check` fails.

@@ -123,7 +123,7 @@ impl Lane {
         let transfer = Transfer {
             direction: self.direction,
             pinned_offset: held.pinned_offset,
-            device_offset: piece.device_offset,
+            device: piece.device,
             bytes: piece.cols.len() * piece.column_bytes,
         };
         // SAFETY: the caller's promise. The buffer is not handed on until its event has passed.

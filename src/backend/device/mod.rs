@@ -33,3 +33,4 @@ mod tiling;
 
 pub use cost::{START_UP, may_gain};
 pub use gpu::{GpuTurn, probe};
+pub use interface::FindDevice;

@@ -4,9 +4,10 @@
 //! one step going up, or one tile of sums coming down. It crosses in *pieces*, each of as many
 //! whole columns of a tile as a pinned buffer holds.
 
-use super::interface::{DeviceTile, TileProduct};
+use super::interface::{DeviceBlock, DevicePlace, DeviceTile, TileProduct, TileSpacing};
 use super::tiling::{DeviceTiling, TileStep, leading};
 use crate::view::{Matrix, Product, chunks};
+use num_complex::Complex64;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub struct Piece {
     pub matrix: WhichMatrix,
     pub rows: Range<usize>,
     pub cols: Range<usize>,
-    pub device_offset: usize,
+    pub device: DevicePlace,
     /// From one column to the next, both on the device and in a buffer.
     pub column_bytes: usize,
     /// The number of the step, or of the result tile.
@@ -65,15 +66,17 @@ impl PieceOrder {
     }
 
     /// What the device computes in a step.
-    pub fn tile_product(&self, step: &TileStep) -> TileProduct {
+    pub fn tile_product(&self, step: &TileStep) -> TileProduct<'static> {
         let tile = |which| self.tile(step, which).0;
         TileProduct {
             kind: self.product.c.kind,
             shape: [step.rows.len(), step.depth.len(), step.cols.len()],
+            count: 1,
             c: tile(WhichMatrix::C),
             a: tile(WhichMatrix::A),
             b: tile(WhichMatrix::B),
-            accumulates: step.depth.start > 0,
+            alpha: Complex64::ONE,
+            beta: f64::from(step.depth.start > 0).into(),
         }
     }
 
@@ -91,7 +94,11 @@ impl PieceOrder {
     }
 
     /// One of a step's tiles, and its rows and columns in the matrix as stored.
-    fn tile(&self, step: &TileStep, which: WhichMatrix) -> (DeviceTile, [Range<usize>; 2]) {
+    fn tile(
+        &self,
+        step: &TileStep,
+        which: WhichMatrix,
+    ) -> (DeviceTile<'static>, [Range<usize>; 2]) {
         let mut ranges = match which {
             WhichMatrix::C => [step.rows.clone(), step.cols.clone()],
             WhichMatrix::A => [step.rows.clone(), step.depth.clone()],
@@ -102,9 +109,11 @@ impl PieceOrder {
             ranges.reverse();
         }
         let tile = DeviceTile {
-            offset: step.offsets[which as usize],
+            place: DeviceBlock::Workspace.at(step.offsets[which as usize]),
             leading: leading(ranges[0].len(), self.product.c.kind.size()),
             transposed,
+            conjugated: false,
+            spacing: TileSpacing::Stride(0),
         };
         (tile, ranges)
     }
@@ -122,7 +131,7 @@ impl PieceOrder {
             matrix,
             rows: rows.clone(),
             cols: cols.start + part.start..cols.start + part.end,
-            device_offset: tile.offset + part.start * column_bytes,
+            device: (tile.place.block).at(tile.place.offset + part.start * column_bytes),
             column_bytes,
             load,
             opens_load: part.start == 0,

@@ -38,11 +38,23 @@ unsafe impl DeviceWorkspace for PretendWorkspace {
         std::ptr::with_exposed_provenance_mut(self.pinned_start)
     }
 
+    fn allocate(&mut self, _: usize) -> DeviceResult<DeviceBlock> {
+        unreachable!("the pipeline stays within its workspace")
+    }
+
+    unsafe fn free(&mut self, _: DeviceBlock) {
+        unreachable!("the pipeline stays within its workspace")
+    }
+
+    unsafe fn copy(&mut self, _: DevicePlace, _: DevicePlace, _: usize) -> DeviceResult<()> {
+        unreachable!("the pipeline stays within its workspace")
+    }
+
     unsafe fn transfer(&mut self, transfer: &Transfer) -> DeviceResult<()> {
         self.count_call()?;
         assert!(transfer.pinned_offset + transfer.bytes <= 8 * self.pinned.len());
         let host = self.pinned().wrapping_add(transfer.pinned_offset);
-        let device = &mut self.device[transfer.device_offset / 8..][..transfer.bytes / 8];
+        let device = &mut self.device[transfer.device.offset / 8..][..transfer.bytes / 8];
         let device = device.as_mut_ptr().cast();
         // SAFETY: both ranges were checked above.
         unsafe {
@@ -58,11 +70,11 @@ unsafe impl DeviceWorkspace for PretendWorkspace {
         self.count_call()?;
         let (&TileProduct { c, a, b, .. }, [m, k, n]) = (product, product.shape);
         assert!(!a.transposed && !b.transposed);
-        let at = |tile: DeviceTile, row, col| tile.offset / 8 + row + col * tile.leading;
+        let at = |tile: DeviceTile, row, col| tile.place.offset / 8 + row + col * tile.leading;
         let memory = &mut self.device;
         for (i, j) in (0..n).flat_map(|j| (0..m).map(move |i| (i, j))) {
             let terms = (0..k).map(|p| memory[at(a, i, p)] * memory[at(b, p, j)]);
-            let so_far = product.accumulates.then(|| memory[at(c, i, j)]);
+            let so_far = (product.beta.re == 1.0).then(|| memory[at(c, i, j)]);
             memory[at(c, i, j)] = terms.chain(so_far).sum();
         }
         Ok(())

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, NOT_READY = 600, DESTROYED = 709, LAUNCH_FAILED = 719 };
+enum { MOST_RANGES = 512 };
 // Device addresses have this bit, so the host cannot follow them.
 #define DEVICE_BIT (UINT64_C(1) << 62)
 
@@ -24,15 +25,15 @@ typedef struct Task {
   struct Event { Stream *stream; long position; } after;
 } Task;
 typedef struct Event Event;
-struct Stream { Task *first, *last; long queued, done; };
+struct Stream { Task *first, *last; long queued, done; int computes; };
 typedef struct { char *start; size_t bytes; } Range;
-typedef struct { Range ranges[64]; size_t bytes, peak; } Memory;
+typedef struct { Range ranges[MOST_RANGES]; size_t bytes, peak; } Memory;
 typedef struct { void *to; const void *from; size_t bytes; } Copy;
 
 static Stream streams[64];
 static int stream_count, resources, references, is_active, has_exited, owner;
 static uint64_t context_id;
-static size_t uploaded, downloaded;
+static size_t uploaded, downloaded, allocations, waits;
 static Memory device, pinned;
 static char primary;
 static __thread void *contexts[8];
@@ -80,7 +81,7 @@ __attribute__((destructor)) static void report(void) {
   FILE *file = getenv("MOCK_REPORT") ? fopen(getenv("MOCK_REPORT"), "w") : NULL;
   if (!file) return;
   fprintf(file, "{\"device\": %zu, \"pinned\": %zu, \"uploaded\": %zu, ", device.peak, pinned.peak, uploaded);
-  fprintf(file, "\"downloaded\": %zu, ", downloaded);
+  fprintf(file, "\"downloaded\": %zu, \"allocations\": %zu, \"waits\": %zu, ", downloaded, allocations, waits);
   fprintf(file, "\"resources\": %d, \"references\": %d, \"initialised\": %d}\n", resources, references, owner != 0);
   fclose(file);
 }
@@ -97,6 +98,8 @@ void mock_enqueue(Stream *stream, void (*run)(void *), void *data) {
   stream->last = task;
   stream->queued++;
 }
+
+void mock_mark_compute(Stream *stream) { stream->computes = 1; }
 
 // Runs one task, if the chosen stream can. One stream at a time is starved for a long while.
 static void advance(void) {
@@ -132,6 +135,7 @@ int cuStreamDestroy_v2(Stream *stream) {
 
 // Even when it fails, the work is over: a real error ends it.
 int cuStreamSynchronize(Stream *stream) {
+  waits++;
   while (stream->first) advance();
   return mock_enter(__func__, 1);
 }
@@ -173,7 +177,7 @@ int cuEventQuery(Event *event) {
 // Memory
 
 static Range *holding(Memory *memory, const char *start, size_t bytes) {
-  for (Range *range = memory->ranges; range < memory->ranges + 64; range++)
+  for (Range *range = memory->ranges; range < memory->ranges + MOST_RANGES; range++)
     if (start >= range->start && start + bytes <= range->start + range->bytes) return range;
   mock_require(0, memory == &device ? "device memory is allocated" : "host memory is pinned");
   return NULL;
@@ -212,6 +216,7 @@ int cuMemAlloc_v2(uint64_t *address, size_t bytes) {
   if (cuMemGetInfo_v2(&free_bytes, &total) || bytes > free_bytes) return OUT_OF_MEMORY;
   char *start = memset(aligned_alloc(256, bytes + 255 & ~255), 0xff, bytes);
   add(&device, start, bytes);
+  allocations++;
   *address = (uint64_t)start | DEVICE_BIT;
   return 0;
 }
@@ -249,6 +254,11 @@ static int enqueue_copy(Stream *stream, const char *host, Copy copy) {
 int cuMemcpyHtoDAsync_v2(uint64_t to, const char *from, size_t bytes, Stream *stream) {
   ENTER(1);
   uploaded += bytes;
+  if (stream->computes) {
+    Copy *staged = malloc(sizeof *staged + bytes);
+    *staged = (Copy){mock_device_range(to, bytes), memcpy(staged + 1, from, bytes), bytes};
+    return mock_enqueue(stream, run_copy, staged), 0;
+  }
   return enqueue_copy(stream, from, (Copy){mock_device_range(to, bytes), from, bytes});
 }
 
@@ -256,6 +266,12 @@ int cuMemcpyDtoHAsync_v2(char *to, uint64_t from, size_t bytes, Stream *stream) 
   ENTER(1);
   downloaded += bytes;
   return enqueue_copy(stream, to, (Copy){to, mock_device_range(from, bytes), bytes});
+}
+
+int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t bytes, Stream *stream) {
+  ENTER(1);
+  Copy copy = {mock_device_range(to, bytes), mock_device_range(from, bytes), bytes};
+  return mock_enqueue(stream, run_copy, memcpy(malloc(sizeof copy), &copy, sizeof copy)), 0;
 }
 
 // The device and its contexts

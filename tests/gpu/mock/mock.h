@@ -14,6 +14,8 @@ void mock_count(int change);
 void *mock_device_range(uint64_t address, size_t bytes);
 // Queues `run(data)`, and frees `data` afterwards.
 void mock_enqueue(Stream *stream, void (*run)(void *), void *data);
+// Lets this stream upload from memory that is not pinned, as lists of addresses are.
+void mock_mark_compute(Stream *stream);
 // Behaves as NVIDIA's libraries may: takes much stack, raises flags, and tears down at exit.
 void mock_initialise_lazily(void);
 

@@ -88,6 +88,7 @@ functions! {
     fn cuMemHostUnregister(start: *mut u8);
     fn cuMemcpyHtoDAsync_v2(to: DeviceAddress, from: *const u8, bytes: usize, stream: Opaque);
     fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: DeviceAddress, bytes: usize, stream: Opaque);
+    fn cuMemcpyDtoDAsync_v2(to: DeviceAddress, from: DeviceAddress, bytes: usize, stream: Opaque);
     fn cuStreamCreate(stream: *mut Opaque, flags: c_uint);
     fn cuStreamDestroy_v2(stream: Opaque);
     fn cuStreamSynchronize(stream: Opaque);
@@ -120,6 +121,24 @@ functions! {
         b: DeviceAddress, b_type: c_int, ldb: c_int,
         beta: *const c_void, c: DeviceAddress, c_type: c_int, ldc: c_int,
         compute_type: c_int, algorithm: c_int
+    );
+    fn cublasGemmStridedBatchedEx(
+        handle: Opaque, a_operation: c_int, b_operation: c_int, m: c_int, n: c_int, k: c_int,
+        alpha: *const c_void, a: DeviceAddress, a_type: c_int, lda: c_int, a_stride: i64,
+        b: DeviceAddress, b_type: c_int, ldb: c_int, b_stride: i64,
+        beta: *const c_void, c: DeviceAddress, c_type: c_int, ldc: c_int, c_stride: i64,
+        count: c_int, compute_type: c_int, algorithm: c_int
+    );
+    fn cublasGemmBatchedEx(
+        handle: Opaque, a_operation: c_int, b_operation: c_int, m: c_int, n: c_int, k: c_int,
+        alpha: *const c_void, a_list: DeviceAddress, a_type: c_int, lda: c_int,
+        b_list: DeviceAddress, b_type: c_int, ldb: c_int,
+        beta: *const c_void, c_list: DeviceAddress, c_type: c_int, ldc: c_int,
+        count: c_int, compute_type: c_int, algorithm: c_int
+    );
+    fn cublasScalEx(
+        handle: Opaque, n: c_int, alpha: *const c_void, alpha_type: c_int,
+        x: DeviceAddress, x_type: c_int, step: c_int, execution_type: c_int
     );
 }
 

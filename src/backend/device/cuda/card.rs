@@ -19,6 +19,7 @@ pub struct Card {
     pub device: c_int,
     pub memory: usize,
     pub speed: Speed,
+    pub has_bfloat16: bool,
     name: String,
     driver_version: c_int,
     cublas_version: [c_int; 2],
@@ -51,6 +52,7 @@ impl Card {
                 device,
                 memory: output(|bytes| driver.cuDeviceTotalMem_v2(bytes, device))?,
                 speed: Speed::of_device(peak, attribute(SINGLE_TO_DOUBLE_RATIO)?),
+                has_bfloat16: capability >= (8, 0),
                 name: CStr::from_bytes_until_nul(&name)
                     .unwrap_or(c"")
                     .to_string_lossy()

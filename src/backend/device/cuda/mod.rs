@@ -1,16 +1,18 @@
 //! NVIDIA cards, through the CUDA driver and cuBLAS, which are opened at run time.
 //!
 //! [`api`] binds the functions, [`card`] finds the card, [`owned`] and [`gemm`] wrap its resources,
-//! and [`session`] keeps those from one product to the next.
+//! [`session`] keeps those from one product to the next, and [`workspace`] puts them to work.
 
 mod api;
 mod card;
 mod gemm;
 mod owned;
 mod session;
+mod workspace;
 
 use super::cost::Speed;
 use super::interface::{Device, DeviceResult, DeviceWorkspace, WorkspaceNeeds};
+use crate::element::Kind;
 use crate::host::pool::without_signals;
 use card::Card;
 use session::Session;
@@ -35,12 +37,20 @@ struct CudaDevice {
 }
 
 impl Device for CudaDevice {
+    fn library(&self) -> &'static str {
+        "cublas"
+    }
+
     fn memory(&self) -> usize {
         self.card.memory
     }
 
     fn speed(&self) -> Speed {
         self.card.speed
+    }
+
+    fn multiplies(&self, kind: Kind) -> bool {
+        kind != Kind::Real3 || self.card.has_bfloat16
     }
 
     fn with_workspace(

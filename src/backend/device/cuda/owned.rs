@@ -101,6 +101,7 @@ impl Stream {
 
     /// # Safety
     /// Both ranges must stay allocated, and `from` unchanged, until the stream has done the copy.
+    /// If `from` is not pinned, the driver has done with it when this returns.
     pub unsafe fn upload(
         &self,
         from: *const u8,
@@ -121,6 +122,18 @@ impl Stream {
     ) -> DeviceResult<()> {
         // SAFETY: the caller's promise.
         unsafe { self.driver.cuMemcpyDtoHAsync_v2(to, from, bytes, self.raw) }
+    }
+
+    /// # Safety
+    /// Both ranges must stay allocated until the stream has done the copy.
+    pub unsafe fn copy(
+        &self,
+        from: DeviceAddress,
+        to: DeviceAddress,
+        bytes: usize,
+    ) -> DeviceResult<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.driver.cuMemcpyDtoDAsync_v2(to, from, bytes, self.raw) }
     }
 
     pub fn finish(&self) -> DeviceResult<()> {
