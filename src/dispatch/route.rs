@@ -21,6 +21,7 @@ pub enum Route {
     LastResort,
     Blas,
     Cublas,
+    OpenCl,
     Small,
     Vector,
     Skinny,
@@ -39,6 +40,7 @@ impl Route {
             Route::Loops | Route::Direct | Route::LastResort => "loops",
             Route::Blas => "blas",
             Route::Cublas => "cublas",
+            Route::OpenCl => "opencl",
             Route::Small => "native/small",
             Route::Vector => "native/vector",
             Route::Skinny => "native/skinny",
@@ -77,6 +79,7 @@ pub fn first_choice(update: &Update, settings: &Settings) -> Decision {
     match settings.backend {
         _ if !product.c.kind.is_blas_type() => on_cpu(update, settings),
         Backend::Cublas if product.work() > 0 => Route::Cublas.because(ASKED_FOR),
+        Backend::OpenCl if product.work() > 0 => Route::OpenCl.because(ASKED_FOR),
         Backend::Auto if settings.gpu && device::may_gain(product) => {
             Route::Cublas.because("the GPU is estimated to be faster")
         }
@@ -87,7 +90,7 @@ pub fn first_choice(update: &Update, settings: &Settings) -> Decision {
 /// The route to try when `declined` has left the result untouched.
 pub fn next_choice(declined: Route, update: &Update, settings: &Settings) -> Route {
     match declined {
-        Route::Cublas => on_cpu(update, settings).route,
+        Route::Cublas | Route::OpenCl => on_cpu(update, settings).route,
         Route::Blas => on_our_own(update, settings).route,
         Route::Gram => by_shape(update.product.shape()).route,
         _ => Route::LastResort,
@@ -105,7 +108,7 @@ fn on_cpu(update: &Update, settings: &Settings) -> Decision {
         _ if shortest == 0 => Route::Empty.because("an extent is zero"),
         Backend::Loops => Route::Loops.because(ASKED_FOR),
         Backend::Blas if blas_can() => Route::Blas.because(ASKED_FOR),
-        Backend::Auto | Backend::Cublas
+        Backend::Auto | Backend::Cublas | Backend::OpenCl
             if shortest >= settings.tuning.blas_from_extent && blas_can() =>
         {
             Route::Blas.because("every extent is large, and a BLAS needs no copy")

@@ -67,7 +67,7 @@ impl Runner<'_> {
                 Outcome::Done
             }
             Route::Blas => blas::offer(update, self.settings),
-            Route::Cublas => device::offer(update, self.settings, threads),
+            Route::Cublas | Route::OpenCl => device::offer(update, self.settings, threads),
             Route::Gram if !update.is_unscaled() => match separate::whole(update, threads, sums) {
                 Some(decision) => return decision,
                 None => Outcome::NO_MEMORY,

@@ -17,6 +17,7 @@ pub enum Backend {
     Native,
     Loops,
     Cublas,
+    OpenCl,
 }
 
 const BACKENDS: &[(&str, Backend)] = &[
@@ -25,6 +26,7 @@ const BACKENDS: &[(&str, Backend)] = &[
     ("native", Backend::Native),
     ("loops", Backend::Loops),
     ("cublas", Backend::Cublas),
+    ("opencl", Backend::OpenCl),
 ];
 const SWITCH: &[(&str, bool)] = &[
     ("0", false),
@@ -50,6 +52,12 @@ impl Backend {
             .find(|(_, backend)| *backend == self)
             .map_or("", |(name, _)| name)
     }
+
+    /// Whether it sends every product that it can to a device.
+    #[inline]
+    pub fn is_device(self) -> bool {
+        matches!(self, Self::Cublas | Self::OpenCl)
+    }
 }
 
 /// `FMATMUL_BLAS`.
@@ -70,12 +78,40 @@ pub enum Profile {
 
 impl Profile {
     fn from_value(value: &'static OsStr) -> Self {
-        match value.to_str().and_then(|word| choice(word.trim(), SWITCH)) {
+        match as_switch(value) {
             Some(false) => Self::Off,
             Some(true) => Self::Table,
             None => Self::Json(value),
         }
     }
+}
+
+/// `FMATMUL_OPENCL_CACHE`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CachePlace {
+    #[default]
+    Usual,
+    Off,
+    Folder(&'static OsStr),
+}
+
+impl CachePlace {
+    fn from_value(value: &'static OsStr) -> Self {
+        match as_switch(value) {
+            Some(false) => Self::Off,
+            Some(true) => Self::Usual,
+            None if value.eq_ignore_ascii_case("none") => Self::Off,
+            None => Self::Folder(value),
+        }
+    }
+}
+
+/// `FMATMUL_OPENCL_*`. Only a device can tell whether the two texts are valid.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpenClSettings {
+    pub device: Option<&'static OsStr>,
+    pub tiles: Option<&'static OsStr>,
+    pub cache: CachePlace,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,9 +123,12 @@ pub struct Settings {
     pub verbose: bool,
     pub profile: Profile,
     pub gpu: bool,
+    /// `FMATMUL_GPU` is off, and not merely unset.
+    pub gpu_forbidden: bool,
     /// `FMATMUL_GPU_MEMORY` and `FMATMUL_GPU_PINNED`, in bytes.
     pub gpu_memory: Option<usize>,
     pub gpu_pinned: Option<usize>,
+    pub opencl: OpenClSettings,
     pub isa: Isa,
     pub tuning: &'static Tuning,
 }
@@ -103,8 +142,10 @@ impl Default for Settings {
             verbose: false,
             profile: Profile::Off,
             gpu: false,
+            gpu_forbidden: false,
             gpu_memory: None,
             gpu_pinned: None,
+            opencl: OpenClSettings::default(),
             isa: Isa::best(),
             tuning: CpuFamily::of_this_machine().tuning(),
         }
@@ -129,6 +170,7 @@ impl Settings {
     fn from_environment() -> Self {
         let default = Self::default();
         let thread_count = |text: &str| text.parse().ok().filter(|&count| count > 0);
+        let gpu = one_of(c"FMATMUL_GPU", SWITCH);
         Self {
             backend: one_of(c"FMATMUL_BACKEND", BACKENDS).unwrap_or(default.backend),
             blas: match kept(c"FMATMUL_BLAS") {
@@ -143,9 +185,16 @@ impl Settings {
             ),
             verbose: one_of(c"FMATMUL_VERBOSE", SWITCH).unwrap_or(default.verbose),
             profile: kept(c"FMATMUL_PROFILE").map_or(default.profile, Profile::from_value),
-            gpu: one_of(c"FMATMUL_GPU", SWITCH).unwrap_or(default.gpu),
+            gpu: gpu == Some(true),
+            gpu_forbidden: gpu == Some(false),
             gpu_memory: memory_cap(c"FMATMUL_GPU_MEMORY"),
             gpu_pinned: memory_cap(c"FMATMUL_GPU_PINNED"),
+            opencl: OpenClSettings {
+                device: kept(c"FMATMUL_OPENCL_DEVICE"),
+                tiles: kept(c"FMATMUL_OPENCL_TILES"),
+                cache: (kept(c"FMATMUL_OPENCL_CACHE"))
+                    .map_or(default.opencl.cache, CachePlace::from_value),
+            },
             ..default
         }
     }
@@ -201,6 +250,10 @@ fn one_of<T: Copy>(name: &CStr, choices: &[(&str, T)]) -> Option<T> {
         }
     }
     parsed(name, &Words(choices), |text| choice(text, choices))
+}
+
+fn as_switch(value: &OsStr) -> Option<bool> {
+    choice(value.to_str()?.trim(), SWITCH)
 }
 
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
