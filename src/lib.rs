@@ -12,6 +12,8 @@
 //! # Ok::<(), fmatmul::Error>(())
 //! ```
 //!
+//! [`matmul_update`] computes `c ← α·a·b + β·c` in place, for one matrix or a [`Batch`].
+//!
 //! The `FMATMUL_*` environment variables apply to both.
 
 mod backend;
@@ -24,7 +26,7 @@ mod tuning;
 mod update;
 mod view;
 
-pub use door::rust::{Error, View, ViewMut, matmul, matmul_into};
+pub use door::rust::{Batch, BatchMut, Error, View, ViewMut, matmul, matmul_into, matmul_update};
 pub use element::{Element, Extended, Quad};
 
 /// For this project's own commands, tests and benchmarks. It may change in any release.
@@ -35,7 +37,9 @@ pub mod internals {
     pub use crate::backend::{bits, sliced};
     pub use crate::dispatch::info::info;
     pub use crate::dispatch::route::{Decision, Route};
-    pub use crate::dispatch::{Request, Shortcuts, execute_batch, execute_with};
+    pub use crate::dispatch::{
+        Request, Shortcuts, Site, execute_batch, execute_batch_with, execute_update, execute_with,
+    };
     pub use crate::door::flang::{Call, Descriptor, Dimension, Form, Terms};
     pub use crate::element::{Category, Kind};
     pub use crate::host::float_env;
@@ -53,7 +57,7 @@ pub mod internals {
 
     /// Runs a product or an update under `settings`, and returns the route that it took.
     pub fn multiply(update: &(impl Into<Update> + Copy), settings: &Settings) -> Route {
-        let request = Request::new(*update, crate::dispatch::Site::UNKNOWN);
+        let request = Request::new(*update, Site::UNKNOWN);
         execute_with(&request, settings).route
     }
 }

@@ -4,6 +4,7 @@
 //! own. So the copy that was loaded first is the owner, and the others hand their products to it.
 //! They find it by an ELF note, since symbols may be private or stripped, and keep it loaded.
 
+use super::batch::{self, BatchRequest};
 use super::route::{Route, first_choice};
 use super::run::{Request, execute_with};
 use super::shortcut::{RunProfiled, Shortcuts};
@@ -14,7 +15,7 @@ use crate::host::settings::Settings;
 use std::ffi::CString;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
-/// Only copies of one build agree on the layout of a [`Request`]. The build script computes this.
+/// Only copies of one build agree on the layout of a [`Job`]. The build script computes this.
 const BUILD: u64 = match u64::from_str_radix(env!("FMATMUL_BUILD_ID"), 16) {
     Ok(id) => id,
     Err(_) => panic!("not a hexadecimal number"),
@@ -22,7 +23,13 @@ const BUILD: u64 = match u64::from_str_radix(env!("FMATMUL_BUILD_ID"), 16) {
 /// The note of this type holds `BUILD`, then the distance from there to `serve`, in 8 bytes each.
 const NOTE_TYPE: u32 = 1;
 
-type Serve = unsafe extern "C" fn(&Request, &OpenMp) -> Option<RunProfiled>;
+/// What one copy hands to another.
+pub enum Job<'a> {
+    Product(&'a Request<'a>),
+    Batch(&'a BatchRequest<'a>),
+}
+
+type Serve = unsafe extern "C" fn(&Job, &OpenMp) -> Option<RunProfiled>;
 
 /// The address of the owner's `serve`, or one of the next two. A `Once` could deadlock: its holder
 /// may wait for the loader, while a constructor that has the loader's lock multiplies too.
@@ -31,17 +38,17 @@ const UNKNOWN: usize = 0;
 const THIS_COPY: usize = 1;
 
 #[inline]
-pub fn execute(request: &Request, settings: &Settings) {
+pub fn execute(job: &Job, settings: &Settings) {
     let owner = match OWNER.load(Acquire) {
-        UNKNOWN => choose(request, settings),
+        UNKNOWN => choose(job, settings),
         known => known,
     };
     let for_shortcuts = if owner == THIS_COPY {
-        execute_here(request, settings);
+        execute_here(job, settings);
         watch::for_shortcuts(settings)
     } else {
         // SAFETY: a note of this build gave the address.
-        unsafe { std::mem::transmute::<usize, Serve>(owner)(request, &OpenMp::linked()) }
+        unsafe { std::mem::transmute::<usize, Serve>(owner)(job, &OpenMp::linked()) }
     };
     // An owner that is on record stays loaded.
     if let Some(run) = for_shortcuts
@@ -52,30 +59,35 @@ pub fn execute(request: &Request, settings: &Settings) {
 }
 
 #[inline]
-fn execute_here(request: &Request, settings: &Settings) {
-    if watch::is_on(settings) {
-        watch::execute(request, settings);
-    } else {
-        execute_with(request, settings);
+fn execute_here(job: &Job, settings: &Settings) {
+    match job {
+        Job::Product(request) if watch::is_on(settings) => watch::execute(request, settings),
+        Job::Product(request) => drop(execute_with(request, settings)),
+        Job::Batch(request) => batch::execute(request, settings),
     }
 }
 
-extern "C" fn serve(request: &Request, openmp: &OpenMp) -> Option<RunProfiled> {
+extern "C" fn serve(job: &Job, openmp: &OpenMp) -> Option<RunProfiled> {
     let settings = Settings::of_process();
-    openmp.on_behalf(|| execute_here(request, settings));
+    openmp.on_behalf(|| execute_here(job, settings));
     watch::for_shortcuts(settings)
 }
 
 #[inline(never)]
-fn choose(request: &Request, settings: &Settings) -> usize {
+fn choose(job: &Job, settings: &Settings) -> usize {
     let own = serve_with_note();
     if loaded::is_in_executable() {
         OWNER.store(THIS_COPY, Release);
         return THIS_COPY;
     }
     // A library that shares nothing can still be unloaded.
-    let route = first_choice(&request.update, settings).route;
-    if matches!(route, Route::Small | Route::Empty) && !watch::is_on(settings) {
+    if let Job::Product(request) = job
+        && matches!(
+            first_choice(&request.update, settings).route,
+            Route::Small | Route::Empty
+        )
+        && !watch::is_on(settings)
+    {
         return THIS_COPY;
     }
     let as_owner = |first: Option<Candidate>| match first {

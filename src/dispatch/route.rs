@@ -30,6 +30,8 @@ pub enum Route {
     Gram,
     Bits,
     Sliced,
+    /// Many small products of one kind, with one choice of tiles.
+    Batch,
 }
 
 impl Route {
@@ -48,6 +50,7 @@ impl Route {
             Route::Gram => "native/gram",
             Route::Bits => "native/bits",
             Route::Sliced => "native/sliced",
+            Route::Batch => "native/batch",
         }
     }
 

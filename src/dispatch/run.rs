@@ -101,6 +101,7 @@ impl Runner<'_> {
             Route::Small | Route::Vector | Route::Skinny | Route::Packed => {
                 unreachable!("unscaled sums suit the tiles")
             }
+            Route::Batch => unreachable!("no single product takes it"),
         };
         let pass_on = |update: &Update, reason| {
             self.complete(

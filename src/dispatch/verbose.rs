@@ -23,15 +23,17 @@ pub fn announce(settings: &Settings) {
 }
 
 /// Once for each route and reason.
-pub fn announce_decision(decision: Decision, product: &Product) {
+pub fn announce_decision(decision: Decision, product: &Product, members: usize) {
     static SEEN: [Once<Decision>; MOST_DECISIONS] = [const { Once::new() }; _];
     let say = || {
         let (Product { a, b, .. }, (m, k, n)) = (product, product.shape());
         let (route, reason) = (decision.route.name(), decision.reason);
+        let batch = (members != 1).then(|| format!("a batch of {members} of "));
         note!(
-            "route {route}: first taken by {} x {}, {m}x{k}x{n}: {reason}",
+            "route {route}: first taken by {} x {}, {}{m}x{k}x{n}: {reason}",
             a.kind,
-            b.kind
+            b.kind,
+            batch.unwrap_or_default()
         );
         decision
     };

@@ -4,6 +4,7 @@ use super::profile::{self, Class, ProfiledCall, Recorder, Ticket};
 use super::route::{Decision, by_shape, first_choice};
 use super::run::{Request, execute_with};
 use super::shortcut::{Caller, RunProfiled};
+use super::site::Site;
 use super::verbose;
 use crate::backend::native::{Engine, small};
 use crate::host::settings::{Profile, Settings};
@@ -64,6 +65,7 @@ fn time_shortcut(
     let call = ProfiledCall {
         site: &caller.site,
         product,
+        members: 1,
         is_transposed: caller.is_transposed,
         class: class(product, by_shape(product.shape())),
     };
@@ -83,7 +85,42 @@ pub fn execute(request: &Request, settings: &Settings) {
         _ => execute_profiled(request, settings),
     };
     if settings.verbose {
-        verbose::announce_decision(decision, &request.update.product);
+        verbose::announce_decision(decision, &request.update.product, 1);
+    }
+}
+
+/// Has `run` compute `members` products like this one, and reports them as one call. No element of
+/// `product` is read.
+pub fn batch(
+    site: &Site,
+    product: &Product,
+    members: usize,
+    settings: &Settings,
+    run: impl FnOnce() -> Decision,
+) {
+    if settings.verbose {
+        verbose::announce(settings);
+    }
+    let run = || {
+        let decision = run();
+        if settings.verbose {
+            verbose::announce_decision(decision, product, members);
+        }
+        Some(class(product, decision))
+    };
+    let call = ProfiledCall {
+        site,
+        product,
+        members,
+        is_transposed: false,
+        class: class(product, by_shape(product.shape())),
+    };
+    match (settings.profile != Profile::Off)
+        .then(profile::recorder)
+        .flatten()
+    {
+        Some(recorder) => recorder.time(call, run),
+        None => drop(run()),
     }
 }
 
@@ -98,6 +135,7 @@ fn execute_profiled(request: &Request, settings: &Settings) -> Decision {
     let call = ProfiledCall {
         site: &request.site,
         product,
+        members: 1,
         is_transposed: false,
         class: class(product, expected),
     };

@@ -1,8 +1,15 @@
 //! The door for Rust: safe strided views, and their product.
 
-use crate::dispatch::{self, Caller, File, Request, Shortcuts, Site};
+mod batch;
+mod update;
+
+pub use batch::{Batch, BatchMut};
+pub use update::matmul_update;
+
+use crate::dispatch::{self, File, Site};
 use crate::element::Element;
 use crate::host::pages::advise_if_fresh;
+use crate::update::Update;
 use crate::view::{Matrix, Product};
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -14,7 +21,8 @@ use std::{error, fmt};
 pub enum Error {
     /// A view reaches outside its slice.
     OutOfBounds,
-    /// The strides of a [`ViewMut`] do not keep its columns, or its rows, apart.
+    /// The strides of a [`ViewMut`] do not keep its columns, or its rows, apart; or members of a
+    /// [`BatchMut`] overlap.
     Overlap,
     /// The first operand's columns are not as many as the second's rows.
     OperandShapes { a: [usize; 2], b: [usize; 2] },
@@ -31,6 +39,12 @@ pub enum Error {
     },
     /// There is not enough memory for the result.
     OutOfMemory,
+    /// An operand is a batch of `found` matrices, and the result one of `wanted`.
+    BatchCounts { found: usize, wanted: usize },
+    /// This view of a list differs from the first in shape, strides or conjugation.
+    UnlikeMember { index: usize },
+    /// A product of `bool` cannot be scaled or added to.
+    ScaledLogical,
 }
 
 impl fmt::Display for Error {
@@ -48,6 +62,14 @@ impl fmt::Display for Error {
             } => write!(f, "the result is {p}x{q}, not {m}x{n}"),
             Self::ResultType { a, b, found } => write!(f, "{a} times {b} does not give {found}"),
             Self::OutOfMemory => write!(f, "not enough memory for the result"),
+            Self::BatchCounts { found, wanted } => {
+                write!(f, "one batch has {wanted} matrices and another {found}")
+            }
+            Self::UnlikeMember { index } => write!(
+                f,
+                "view {index} of the batch is not laid out as the first is"
+            ),
+            Self::ScaledLogical => write!(f, "a logical product cannot be scaled or added to"),
         }
     }
 }
@@ -56,11 +78,42 @@ impl error::Error for Error {}
 
 /// A matrix in a slice, with any strides. A vector is one column or one row.
 #[derive(Clone, Copy, Debug)]
-pub struct View<'a, T>(Matrix, PhantomData<&'a [T]>);
+pub struct View<'a, T> {
+    matrix: Matrix,
+    is_conjugated: bool,
+    data: PhantomData<&'a [T]>,
+}
 
 /// A [`View`] to write a result into.
 #[derive(Debug)]
-pub struct ViewMut<'a, T>(Matrix, PhantomData<&'a mut [T]>);
+pub struct ViewMut<'a, T> {
+    matrix: Matrix,
+    data: PhantomData<&'a mut [T]>,
+}
+
+/// The strides in bytes, if all elements are inside a slice of `len`.
+fn byte_strides<T, const RANK: usize>(
+    len: usize,
+    first: usize,
+    shape: [usize; RANK],
+    strides: [isize; RANK],
+) -> Result<[isize; RANK], Error> {
+    let mut bytes = [0; RANK];
+    if !shape.contains(&0) {
+        let (mut lowest, mut highest) = (first as i128, first as i128);
+        for axis in (0..RANK).filter(|&axis| shape[axis] > 1) {
+            let extent = isize::try_from(shape[axis]).map_err(|_| Error::OutOfBounds)?;
+            let reach = (extent as i128 - 1) * strides[axis] as i128;
+            lowest = lowest.saturating_add(reach.min(0));
+            highest = highest.saturating_add(reach.max(0));
+            bytes[axis] = strides[axis].wrapping_mul(size_of::<T>() as isize);
+        }
+        if lowest < 0 || highest >= len as i128 {
+            return Err(Error::OutOfBounds);
+        }
+    }
+    Ok(bytes)
+}
 
 /// The view, if all its elements are inside `data`.
 fn checked<T: Element>(
@@ -69,28 +122,10 @@ fn checked<T: Element>(
     shape: [usize; 2],
     strides: [isize; 2],
 ) -> Result<Matrix, Error> {
-    let mut bytes = [0; 2];
-    if !shape.contains(&0) {
-        let (mut lowest, mut highest) = (first as i128, first as i128);
-        for axis in (0..2).filter(|&axis| shape[axis] > 1) {
-            let extent = isize::try_from(shape[axis]).map_err(|_| Error::OutOfBounds)?;
-            let reach = (extent as i128 - 1) * strides[axis] as i128;
-            (lowest, highest) = (lowest + reach.min(0), highest + reach.max(0));
-            bytes[axis] = strides[axis].wrapping_mul(size_of::<T>() as isize);
-        }
-        if lowest < 0 || highest >= data.len() as i128 {
-            return Err(Error::OutOfBounds);
-        }
-    }
+    let bytes = byte_strides::<T, 2>(data.len(), first, shape, strides)?;
+    let start = data.cast::<T>().wrapping_add(first).cast();
     // SAFETY: every element is in the slice, which the view borrows.
-    Ok(unsafe {
-        Matrix::new(
-            data.cast::<T>().wrapping_add(first).cast(),
-            T::KIND,
-            shape,
-            bytes,
-        )
-    })
+    Ok(unsafe { Matrix::new(start, T::KIND, shape, bytes) })
 }
 
 macro_rules! constructors {
@@ -118,12 +153,13 @@ macro_rules! constructors {
 
         /// The transpose. Nothing is copied.
         pub fn transposed(self) -> Self {
-            Self(self.0.transposed(), PhantomData)
+            let matrix = self.matrix.transposed();
+            Self { matrix, ..self }
         }
 
         /// Rows and columns.
         pub fn shape(&self) -> [usize; 2] {
-            [self.0.rows, self.0.cols]
+            [self.matrix.rows, self.matrix.cols]
         }
     };
 }
@@ -143,8 +179,29 @@ impl<'a, T: Element> View<'a, T> {
         shape: [usize; 2],
         strides: [isize; 2],
     ) -> Result<Self, Error> {
-        checked(std::ptr::from_ref(data).cast_mut(), first, shape, strides)
-            .map(|matrix| Self(matrix, PhantomData))
+        checked(std::ptr::from_ref(data).cast_mut(), first, shape, strides).map(|matrix| Self {
+            matrix,
+            is_conjugated: false,
+            data: PhantomData,
+        })
+    }
+
+    /// The complex conjugate. Nothing is copied, and a type that is not complex stays as it is.
+    ///
+    /// ```
+    /// # use fmatmul::{View, matmul};
+    /// use num_complex::Complex;
+    ///
+    /// let x = [Complex::new(3.0, 4.0)];
+    /// let x = View::column(&x);
+    /// assert_eq!(matmul(x.transposed().conjugated(), x), Ok(vec![Complex::new(25.0, 0.0)]));
+    /// ```
+    pub fn conjugated(self) -> Self {
+        let is_conjugated = !self.is_conjugated && T::KIND.is_complex();
+        Self {
+            is_conjugated,
+            ..self
+        }
     }
 
     constructors!(&'a [T]);
@@ -171,7 +228,10 @@ impl<'a, T: Element> ViewMut<'a, T> {
         };
         let distinct = shape.contains(&0) || nests(matrix) || nests(matrix.transposed());
         distinct
-            .then_some(Self(matrix, PhantomData))
+            .then_some(Self {
+                matrix,
+                data: PhantomData,
+            })
             .ok_or(Error::Overlap)
     }
 
@@ -208,11 +268,14 @@ pub fn matmul<C: Element>(
     advise_if_fresh(data, len * size_of::<C>());
     // SAFETY: the vector has room for every element, and a product writes them all.
     unsafe {
-        run(Product {
-            c: Matrix::dense(data, C::KIND, rows, cols),
-            a: a.0,
-            b: b.0,
-        });
+        run(
+            Product {
+                c: Matrix::dense(data, C::KIND, rows, cols),
+                a: a.matrix,
+                b: b.matrix,
+            },
+            [a.is_conjugated, b.is_conjugated],
+        );
         result.set_len(len);
     }
     Ok(result)
@@ -239,11 +302,14 @@ pub fn matmul_into<C: Element>(
     if found != wanted {
         return Err(Error::ResultShape { found, wanted });
     }
-    run(Product {
-        c: c.0,
-        a: a.0,
-        b: b.0,
-    });
+    run(
+        Product {
+            c: c.matrix,
+            a: a.matrix,
+            b: b.matrix,
+        },
+        [a.is_conjugated, b.is_conjugated],
+    );
     Ok(())
 }
 
@@ -252,6 +318,11 @@ fn conform<C: Element, A: Element, B: Element>(
     a: &View<A>,
     b: &View<B>,
 ) -> Result<[usize; 2], Error> {
+    check_types::<C, A, B>()?;
+    product_shape(a.shape(), b.shape())
+}
+
+fn check_types<C: Element, A: Element, B: Element>() -> Result<(), Error> {
     use std::any::type_name;
     if A::KIND.promote(B::KIND) != Some(C::KIND) {
         return Err(Error::ResultType {
@@ -260,29 +331,28 @@ fn conform<C: Element, A: Element, B: Element>(
             found: type_name::<C>(),
         });
     }
-    match (a.shape(), b.shape()) {
+    Ok(())
+}
+
+#[inline]
+fn product_shape(a: [usize; 2], b: [usize; 2]) -> Result<[usize; 2], Error> {
+    match (a, b) {
         ([m, k], [l, n]) if k == l => Ok([m, n]),
         (a, b) => Err(Error::OperandShapes { a, b }),
     }
 }
 
 #[track_caller]
-fn run(product: Product) {
-    let update = product.into();
-    if Shortcuts::of_process().is_some_and(|shortcuts| shortcuts.try_update(&update).is_some()) {
-        return;
-    }
+fn run(product: Product, conjugates: [bool; 2]) {
+    dispatch::execute_update(&Update::from(product).conjugating(conjugates), caller());
+}
+
+#[track_caller]
+#[inline(always)]
+fn caller() -> Site<'static> {
     let location = Location::caller();
-    let site = Site {
+    Site {
         file: File::Rust(location.file()),
         line: location.line().into(),
-    };
-    let caller = Caller {
-        site,
-        is_transposed: false,
-    };
-    if Shortcuts::profiled(&caller).is_none_or(|shortcuts| shortcuts.try_update(&update).is_none())
-    {
-        dispatch::execute(&Request::new(update, site));
     }
 }

@@ -19,6 +19,7 @@ pub mod report;
 pub mod scheduler;
 pub mod scratch;
 pub mod settings;
+pub mod shares;
 pub mod temporary;
 pub mod thread;
 pub mod users;

@@ -80,24 +80,7 @@ impl<'a> Batch<'a> {
         a: impl Into<Series<'a>>,
         b: impl Into<Series<'a>>,
     ) -> Result<Self, BatchError> {
-        // SAFETY: checked before it is returned.
-        let batch = unsafe { Self::with_distinct_results(count, c.into(), a.into(), b.into()) }?;
-        match clash::are_distinct(&batch.c, count) {
-            Some(true) => Ok(batch),
-            Some(false) => Err(BatchError::ResultsOverlap),
-            None => Err(BatchError::NoMemory),
-        }
-    }
-
-    /// # Safety
-    /// No two elements of the results may overlap.
-    #[inline]
-    pub unsafe fn with_distinct_results(
-        count: usize,
-        c: Series<'a>,
-        a: Series<'a>,
-        b: Series<'a>,
-    ) -> Result<Self, BatchError> {
+        let (c, a, b) = (c.into(), a.into(), b.into());
         conform(&c.matrix, &a.matrix, &b.matrix)?;
         let mut lengths = [&a, &b, &c].into_iter().filter_map(Series::listed);
         if let Some(found) = lengths.find(|&length| length != count) {
@@ -105,6 +88,9 @@ impl<'a> Batch<'a> {
                 found,
                 wanted: count,
             });
+        }
+        if !clash::are_distinct(&c, count).ok_or(BatchError::NoMemory)? {
+            return Err(BatchError::ResultsOverlap);
         }
         Ok(Self {
             count,
@@ -136,6 +122,13 @@ impl<'a> Batch<'a> {
     /// Whether there is no element to write.
     pub fn is_empty(&self) -> bool {
         self.count == 0 || self.c.matrix.rows == 0 || self.c.matrix.cols == 0
+    }
+
+    /// The kinds, shapes and strides of each member. Only a shared matrix has a usable address.
+    #[inline(always)]
+    pub(crate) fn pattern(&self) -> Product {
+        let (c, a, b) = (self.c.matrix, self.a.matrix, self.b.matrix);
+        Product { c, a, b }
     }
 
     /// # Panics
@@ -180,6 +173,16 @@ impl<'a> Batch<'a> {
             conjugates: [self.conjugates[1], self.conjugates[0]],
             ..*self
         }
+    }
+
+    /// The batch as one wide product, if `a` is shared and the others' members lie side by side.
+    pub(crate) fn joined(&self) -> Option<Update> {
+        let a = self.a.is_shared().then_some(self.a.matrix)?;
+        let (c, b) = (
+            self.c.side_by_side(self.count)?,
+            self.b.side_by_side(self.count)?,
+        );
+        Some(self.update_of(Product { c, a, b }))
     }
 
     /// Hands `execute` the batch, with a copy in place of each operand that a result may overlap. So,

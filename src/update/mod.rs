@@ -10,6 +10,7 @@ mod series;
 mod statement;
 
 pub use batch::{Batch, BatchError};
+pub use clash::are_distinct;
 pub use finish::combine;
 pub use scale::Scale;
 pub use scaling::Scaling;

@@ -45,6 +45,25 @@ impl Scale {
         })
     }
 
+    /// [`Self::One`] if it is exactly one, or true. For callers who cannot leave a factor out.
+    #[inline(always)]
+    pub fn simplified(self, kind: Kind) -> Self {
+        let one: u128 = match kind.part() {
+            Kind::Real2 => half::f16::ONE.to_bits().into(),
+            Kind::Real3 => half::bf16::ONE.to_bits().into(),
+            Kind::Real4 => 1f32.to_bits().into(),
+            Kind::Real8 => 1f64.to_bits().into(),
+            Kind::Real10 => 0x3fff << 64 | 1 << 63,
+            Kind::Real16 => 0x3fff << 112,
+            _ => 1,
+        };
+        if self == Self::By([one, 0]) {
+            Self::One
+        } else {
+            self
+        }
+    }
+
     /// Its bytes as a number of a BLAS type.
     #[inline(always)]
     pub fn bytes(self, kind: Kind) -> [u8; 16] {

@@ -103,6 +103,22 @@ impl<'a> Series<'a> {
         Self { matrix, ..*self }
     }
 
+    /// `count` members side by side as one matrix, if they continue each other's columns.
+    pub(crate) fn side_by_side(&self, count: usize) -> Option<Matrix> {
+        let (stride, matrix) = (self.stride()?, self.matrix);
+        let col_stride = if matrix.cols == 1 {
+            stride
+        } else {
+            matrix.col_stride
+        };
+        let cols = matrix.cols.checked_mul(count)?;
+        (col_stride.checked_mul(matrix.cols as isize) == Some(stride)).then_some(Matrix {
+            cols,
+            col_stride,
+            ..matrix
+        })
+    }
+
     pub(super) fn part(&self, members: Range<usize>) -> Self {
         let (matrix, places) = match self.places {
             Places::Stride(_) => (self.member(members.start), self.places),

@@ -5,6 +5,8 @@
 mod trial;
 
 mod api;
+mod batch_api;
+mod batches;
 mod exact;
 mod rounding;
 mod routing;

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+pub mod batch;
 pub mod guarded;
 pub mod reference;
 pub mod statement;

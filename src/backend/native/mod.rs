@@ -2,6 +2,7 @@
 //!
 //! Every function here needs an update that is not empty, and that [suits the tiles](Update::suits_tiles).
 
+pub mod batch;
 mod blocked;
 mod choice;
 mod engine;

@@ -16,6 +16,8 @@ const PERIOD: u64 = 64;
 pub struct ProfiledCall<'a> {
     pub site: &'a Site<'a>,
     pub product: &'a Product,
+    /// How many such products the call computes.
+    pub members: usize,
     /// Whether `product` is the transpose of what the program wrote.
     pub is_transposed: bool,
     /// As far as it is known beforehand.
@@ -136,15 +138,16 @@ impl Recorder {
             self.busiest.fetch_max(of_thread, Relaxed);
         }
         let (m, k, n) = call.product.shape();
+        let shape = if call.is_transposed {
+            (n, k, m)
+        } else {
+            (m, k, n)
+        };
         Timing {
             weight,
             nanoseconds,
-            work: call.product.work() as u64,
-            shape: if call.is_transposed {
-                (n, k, m)
-            } else {
-                (m, k, n)
-            },
+            work: call.product.work().saturating_mul(call.members) as u64,
+            shape: (shape, call.members),
         }
     }
 }

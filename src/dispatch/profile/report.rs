@@ -1,7 +1,7 @@
 //! The profile as a table and as JSON.
 
 use super::rows::{Location, Row};
-use super::tally::Sums;
+use super::tally::{Shape, Sums};
 use crate::host::report::note;
 use serde_json::json;
 use std::time::Duration;
@@ -34,12 +34,12 @@ impl Report {
 
     pub fn to_json(&self) -> String {
         let site = |row: &Row| {
-            let (Row { location, sums, .. }, (m, k, n)) = (row, row.shape);
+            let (Row { location, sums, .. }, ((m, k, n), members)) = (row, row.shape);
             json!({
                 "file": location.file, "line": location.line, "function": location.function,
                 "address": location.address.map(|address| format!("{address:#x}")),
                 "calls": sums.calls, "types": row.types, "shape": {"m": m, "k": k, "n": n},
-                "route": row.route, "reason": row.reason,
+                "batch": members, "route": row.route, "reason": row.reason,
                 "seconds": sums.seconds(), "gflops": sums.gflops(),
             })
         };
@@ -71,8 +71,8 @@ impl Report {
             "typical m x k x n"
         );
         for row in &self.rows {
-            let (figures, route, (m, k, n)) = (figures(row.sums), row.route, row.shape);
-            let (types, shape) = (row.types.join(" x "), format!("{m}x{k}x{n}"));
+            let (figures, route) = (figures(row.sums), row.route);
+            let (types, shape) = (row.types.join(" x "), shape(row.shape));
             note!(
                 "{figures}  {route:14} {types:25} {shape:17} {}",
                 site(&row.location)
@@ -98,6 +98,13 @@ fn figures(sums: Sums) -> String {
         sums.calls,
         sums.gflops()
     )
+}
+
+fn shape(((m, k, n), members): Shape) -> String {
+    match members {
+        1 => format!("{m}x{k}x{n}"),
+        _ => format!("{members} of {m}x{k}x{n}"),
+    }
 }
 
 fn site(location: &Location) -> String {

@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// `(m, k, n)`.
-pub type Shape = (usize, usize, usize);
+/// `(m, k, n)`, and how many such products one call computes.
+pub type Shape = ((usize, usize, usize), usize);
 
 /// One call that was timed, and stands for `weight` calls.
 #[derive(Clone, Copy)]
@@ -96,6 +96,8 @@ impl TypicalShape {
     }
 
     pub fn winner(&self) -> Shape {
-        self.0.try_lock().map_or((0, 0, 0), |typical| typical.0)
+        self.0
+            .try_lock()
+            .map_or(Shape::default(), |typical| typical.0)
     }
 }
