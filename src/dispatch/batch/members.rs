@@ -84,7 +84,12 @@ fn threads(batch: &Batch, sample: &Update, settings: &Settings) -> usize {
         count: batch.count.saturating_mul(cost),
         ..*batch
     };
-    match native::batch::useful_threads(&as_long, settings.tuning) {
+    threads_for(&as_long, settings)
+}
+
+/// The threads that the batch has work for, within the budget, which takes a system call to learn.
+pub fn threads_for(batch: &Batch, settings: &Settings) -> usize {
+    match native::batch::useful_threads(batch, settings.tuning) {
         1 => 1,
         useful => useful.min(budget::threads(settings.threads)),
     }
