@@ -172,9 +172,17 @@ impl<'a> Members<'a> {
 }
 
 macro_rules! common {
-    ($slice:ty) => {
+    ($name:literal, $slice:ty) => {
         /// `count` matrices of `rows` × `cols`, back to back from the start of `data`, each stored column
         /// after column. For rows after rows, exchange the extents and call [`Self::transposed`].
+        ///
+        /// ```
+        #[doc = concat!("# use fmatmul::", $name, ";")]
+        /// let mut data = [0.0; 24];
+        #[doc = concat!("assert!(", $name, "::column_major(&mut data, 2, 3, 4).is_ok());")]
+        #[doc = concat!("assert!(", $name, "::column_major(&mut data, 2, 3, 5).is_err());")]
+        /// # Ok::<(), fmatmul::Error>(())
+        /// ```
         pub fn column_major(
             data: $slice,
             rows: usize,
@@ -186,17 +194,41 @@ macro_rules! common {
         }
 
         /// The transpose of each member. Nothing is copied.
+        ///
+        /// ```
+        #[doc = concat!("# use fmatmul::", $name, ";")]
+        /// # let mut data = [0.0; 24];
+        #[doc = concat!("let batch = ", $name, "::column_major(&mut data, 2, 3, 4)?;")]
+        /// assert_eq!(batch.transposed().shape(), [3, 2]);
+        /// # Ok::<(), fmatmul::Error>(())
+        /// ```
         pub fn transposed(mut self) -> Self {
             self.members.matrix = self.members.matrix.transposed();
             self
         }
 
         /// The rows and columns of each member.
+        ///
+        /// ```
+        #[doc = concat!("# use fmatmul::", $name, ";")]
+        /// # let mut data = [0.0; 24];
+        #[doc = concat!("let batch = ", $name, "::column_major(&mut data, 2, 3, 4)?;")]
+        /// assert_eq!(batch.shape(), [2, 3]);
+        /// # Ok::<(), fmatmul::Error>(())
+        /// ```
         pub fn shape(&self) -> [usize; 2] {
             [self.members.matrix.rows, self.members.matrix.cols]
         }
 
         /// How many members it has, or `None` if it was made from a single view.
+        ///
+        /// ```
+        #[doc = concat!("# use fmatmul::", $name, ";")]
+        /// # let mut data = [0.0; 24];
+        #[doc = concat!("let batch = ", $name, "::column_major(&mut data, 2, 3, 4)?;")]
+        /// assert_eq!(batch.count(), Some(4));
+        /// # Ok::<(), fmatmul::Error>(())
+        /// ```
         pub fn count(&self) -> Option<usize> {
             self.members.count
         }
@@ -284,7 +316,7 @@ impl<'a, T: Element> Batch<'a, T> {
         Self::new(self.members, !self.is_conjugated && T::KIND.is_complex())
     }
 
-    common!(&'a [T]);
+    common!("Batch", &'a [T]);
 
     #[inline(always)]
     fn new(members: Members<'a>, is_conjugated: bool) -> Self {
@@ -332,13 +364,21 @@ impl<'a, T: Element> BatchMut<'a, T> {
         Self::if_distinct(Members::at_offsets(data, offsets, shape, strides)?)
     }
 
-    /// As [`Batch::from_views`], which has an example.
+    /// As [`Batch::from_views`].
+    ///
+    /// ```
+    /// # use fmatmul::{BatchMut, Error, ViewMut};
+    /// let (mut x, mut y) = ([0.0; 2], [0.0; 2]);
+    /// assert!(BatchMut::from_views([ViewMut::column(&mut x), ViewMut::column(&mut y)]).is_ok());
+    /// let unlike = BatchMut::from_views([ViewMut::column(&mut x), ViewMut::row(&mut y)]);
+    /// assert_eq!(unlike.err(), Some(Error::UnlikeMember { index: 1 }));
+    /// ```
     pub fn from_views(views: impl IntoIterator<Item = ViewMut<'a, T>>) -> Result<Self, Error> {
         let views = views.into_iter().map(|view| (view.matrix, false));
         Members::listed::<T>(views).map(|(members, _)| Self::new(members))
     }
 
-    common!(&'a mut [T]);
+    common!("BatchMut", &'a mut [T]);
 
     fn if_distinct(members: Members<'a>) -> Result<Self, Error> {
         match are_distinct(&members.series(), members.count.unwrap_or(1)) {
