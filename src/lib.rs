@@ -13,6 +13,7 @@
 //! ```
 //!
 //! [`matmul_update`] computes `c ← α·a·b + β·c` in place, for one matrix or a [`Batch`].
+//! A [`DeviceMatrix`] stays on the GPU from one product to the next.
 //!
 //! The `FMATMUL_*` environment variables apply to both.
 
@@ -26,7 +27,10 @@ mod tuning;
 mod update;
 mod view;
 
-pub use door::rust::{Batch, BatchMut, Error, View, ViewMut, matmul, matmul_into, matmul_update};
+pub use door::rust::{
+    Batch, BatchMut, DeviceElement, DeviceMatrix, Error, View, ViewMut, matmul, matmul_into,
+    matmul_update,
+};
 pub use element::{Element, Extended, Quad};
 
 /// For this project's own commands, tests and benchmarks. It may change in any release.

@@ -69,12 +69,19 @@ fn count_towards_start_up(gpu: &mut GpuTurn, saving: u128) -> Result<(), &'stati
 
 /// How to find the GPU for a program that asks for one by a call, unless the settings forbid it.
 pub fn finder(settings: &Settings) -> Option<FindDevice> {
-    matches!(settings.backend, Backend::Auto | Backend::Cublas).then_some(cuda::find)
+    match settings.backend {
+        Backend::Auto if settings.gpu_forbidden => None,
+        Backend::Auto | Backend::Cublas => Some(cuda::find),
+        _ => None,
+    }
 }
 
 /// The route of products on the open GPU.
-pub fn route_of(_: &GpuTurn) -> Route {
-    Route::Cublas
+pub fn route_of(gpu: &GpuTurn) -> Route {
+    match gpu.library() == Some(Route::OpenCl.name()) {
+        true => Route::OpenCl,
+        false => Route::Cublas,
+    }
 }
 
 /// The GPU's line in `fmatmul info`.

@@ -8,6 +8,8 @@ mod device;
 pub mod info;
 mod owner;
 mod profile;
+mod residency;
+pub mod resident;
 pub mod route;
 mod run;
 mod separate;

@@ -5,6 +5,7 @@
 //! They find it by an ELF note, since symbols may be private or stripped, and keep it loaded.
 
 use super::batch::{self, BatchRequest};
+use super::residency::{self, Call};
 use super::route::{Route, first_choice};
 use super::run::{Request, execute_with};
 use super::shortcut::{RunProfiled, Shortcuts};
@@ -27,6 +28,7 @@ const NOTE_TYPE: u32 = 1;
 pub enum Job<'a> {
     Product(&'a Request<'a>),
     Batch(&'a BatchRequest<'a>),
+    Resident(&'a Call<'a>),
 }
 
 type Serve = unsafe extern "C" fn(&Job, &OpenMp) -> Option<RunProfiled>;
@@ -64,6 +66,7 @@ fn execute_here(job: &Job, settings: &Settings) {
         Job::Product(request) if watch::is_on(settings) => watch::execute(request, settings),
         Job::Product(request) => drop(execute_with(request, settings)),
         Job::Batch(request) => batch::execute(request, settings),
+        Job::Resident(call) => residency::execute(call, settings),
     }
 }
 

@@ -1,11 +1,14 @@
 //! The door for Rust: safe strided views, and their product.
 
 mod batch;
+mod device;
 mod update;
 
 pub use batch::{Batch, BatchMut};
+pub use device::{DeviceElement, DeviceMatrix};
 pub use update::matmul_update;
 
+use crate::dispatch::resident::ResidentError;
 use crate::dispatch::{self, File, Site};
 use crate::element::Element;
 use crate::host::pages::advise_if_fresh;
@@ -45,6 +48,20 @@ pub enum Error {
     UnlikeMember { index: usize },
     /// A product of `bool` cannot be scaled or added to.
     ScaledLogical,
+    /// A [`DeviceMatrix`] cannot be copied from the one type to the other.
+    Conversion {
+        from: &'static str,
+        to: &'static str,
+    },
+    /// A batch of `count` matrices has no member `index`.
+    NoSuchMember { index: usize, count: usize },
+    /// An extent or the count of a [`DeviceMatrix`] is above 2³¹ − 8, or its bytes are 2⁶³ or more.
+    TooLarge,
+    /// There is not enough memory on the GPU.
+    DeviceFull,
+    /// A matrix on the GPU is out of reach, for this reason. If the GPU failed in the middle of
+    /// [`DeviceMatrix::to_host`], part of the target has been written.
+    DeviceUnavailable(&'static str),
 }
 
 impl fmt::Display for Error {
@@ -70,6 +87,13 @@ impl fmt::Display for Error {
                 "view {index} of the batch is not laid out as the first is"
             ),
             Self::ScaledLogical => write!(f, "a logical product cannot be scaled or added to"),
+            Self::Conversion { from, to } => write!(f, "{from} cannot be stored as {to}"),
+            &Self::NoSuchMember { index, count } => {
+                ResidentError::NoSuchMember { index, count }.fmt(f)
+            }
+            Self::TooLarge => ResidentError::TooLarge.fmt(f),
+            Self::DeviceFull => ResidentError::DeviceFull.fmt(f),
+            Self::DeviceUnavailable(cause) => ResidentError::Unavailable(cause).fmt(f),
         }
     }
 }

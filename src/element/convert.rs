@@ -113,7 +113,11 @@ fn round_to_format(x: f64, digits: u32, smallest_normal: f64, largest: f64) -> f
     }
     // Adding a number whose last bit is the short format's makes the hardware do the rounding.
     let shift = u64::from(f64::MANTISSA_DIGITS - digits) << 52;
-    let anchor = f64::from_bits(binade.max(smallest_normal.to_bits()) + shift).copysign(x);
+    let binade = binade.clamp(
+        smallest_normal.to_bits(),
+        largest.to_bits() & f64::INFINITY.to_bits(),
+    );
+    let anchor = f64::from_bits(binade + shift).copysign(x);
     let rounded = ((x + anchor) - anchor).copysign(x);
     if rounded.abs() > largest {
         Exception::Overflow.signal();
@@ -195,7 +199,7 @@ pub fn converter(from: Kind, to: Kind) -> Converter {
                 Integer16: i128, Real10: Extended, Real16: Quad];
         [Real2: f16, Real3: bf16, Real4: f32, Real8: f64]
             => [Real4: f32, Real8: f64, Real10: Extended, Real16: Quad];
-        [Real4: f32] => [Real2: f16, Real3: bf16];
+        [Real4: f32, Real8: f64] => [Real2: f16, Real3: bf16];
         [Real10: Extended] => [Real10: Extended, Real16: Quad];
         [Real16: Quad] => [Real16: Quad];
         [Logical1: i8, Logical2: i16, Logical4: i32, Logical8: i64]

@@ -3,7 +3,10 @@
 mod failures;
 mod guest;
 mod products;
+mod resident;
 mod rig;
 mod routing;
+mod scenarios;
+mod streamed;
 #[path = "../support/mod.rs"]
 mod support;

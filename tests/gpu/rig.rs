@@ -5,8 +5,8 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// Holds the programs, and a folder of libraries for each [`Installed`].
-static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+/// Holds a folder of libraries for each [`Installed`].
+static MOCKS: LazyLock<PathBuf> = LazyLock::new(|| {
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("gpu");
     std::fs::create_dir_all(&dir).unwrap();
     let library = |folder: Installed, file: &str, source: &str| {
@@ -35,11 +35,22 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     }
     // The loader stops at an empty file, so these hide a real installation further down its path.
     std::fs::create_dir_all(dir.join("hidden")).unwrap();
-    for file in ["libcuda.so.1", "libcublas.so.12", "libcublas.so.13"] {
+    for file in [
+        "libcuda.so.1",
+        "libcublas.so.12",
+        "libcublas.so.13",
+        "libOpenCL.so.1",
+    ] {
         std::fs::write(dir.join("hidden").join(file), "").unwrap();
     }
+    dir
+});
+
+/// The same folder, once it holds the Fortran programs too.
+static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let dir = MOCKS.clone();
     Run::new(repository("scripts/gpu-test"))
-        .args([Path::new("build"), &dir])
+        .args([Path::new("programs"), &dir])
         .env("FMATMUL_TEST_PREFIX", installed(""))
         .env("FMATMUL_FLANG", Flang::V22.program())
         .env("FMATMUL_GFORTRAN", Gfortran::V12.program())
@@ -62,17 +73,20 @@ pub fn folder() -> &'static Path {
 
 /// One of the built programs with its arguments, on a machine that has these parts of CUDA.
 pub fn on_machine(parts: &[Installed], command: &str) -> Run {
+    let mut words = command.split_whitespace();
+    with_parts(
+        parts,
+        Run::new(BUILT.join(words.next().unwrap())).args(words),
+    )
+}
+
+pub fn with_parts(parts: &[Installed], run: Run) -> Run {
     let folders = parts
         .iter()
         .map(|part| format!("{part:?}"))
         .chain(["hidden".into()]);
-    let mut words = command.split_whitespace();
-    Run::new(BUILT.join(words.next().unwrap()))
-        .args(words)
-        .env(
-            "LD_LIBRARY_PATH",
-            std::env::join_paths(folders.map(|name| BUILT.join(name))).unwrap(),
-        )
+    let path = std::env::join_paths(folders.map(|name| MOCKS.join(name))).unwrap();
+    run.env("LD_LIBRARY_PATH", path)
         .envs(&[("FMATMUL_BLAS", "none"), ("FMATMUL_NUM_THREADS", "3")])
 }
 
@@ -83,17 +97,32 @@ pub fn forced(command: &str) -> Run {
 /// A run that passed its own checks, and what the profile and the mock driver saw of it.
 pub struct Observed {
     pub outcome: Outcome,
-    profile: Profile,
+    profile: Option<Profile>,
     report: Option<Value>,
 }
 
 impl Observed {
     #[track_caller]
     pub fn of(run: Run) -> Self {
+        Self::by(run, |run| {
+            let (outcome, profile) = run.profiled();
+            (outcome, Some(profile))
+        })
+    }
+
+    /// For device matrices, whose products would be waited for if there were a profile.
+    #[track_caller]
+    pub fn without_profile(run: Run) -> Self {
+        Self::by(run, |run| (run.succeeds(), None))
+    }
+
+    #[track_caller]
+    fn by(run: Run, finish: fn(Run) -> (Outcome, Option<Profile>)) -> Self {
         let dir = scratch();
         let path = dir.path().join("report.json");
-        let (outcome, profile) = run.env("MOCK_REPORT", &path).profiled();
-        assert!(outcome.stdout.starts_with("PASS"), "{outcome}");
+        let (outcome, profile) = finish(run.env("MOCK_REPORT", &path));
+        let has_passed = outcome.stdout.lines().any(|line| line.starts_with("PASS"));
+        assert!(has_passed, "{outcome}");
         let report = std::fs::read_to_string(path)
             .ok()
             .map(|text| serde_json::from_str(&text).unwrap());
@@ -106,13 +135,10 @@ impl Observed {
 
     /// The number of products on the GPU, and on the CPU.
     pub fn split(&self) -> (u64, u64) {
-        let on_gpu = self
-            .profile
-            .sites
-            .iter()
-            .filter(|site| site.route == "cublas");
+        let profile = self.profile.as_ref().expect("the run was profiled");
+        let on_gpu = profile.sites.iter().filter(|site| site.route == "cublas");
         let on_gpu = on_gpu.map(|site| site.calls).sum();
-        (on_gpu, self.profile.calls() - on_gpu)
+        (on_gpu, profile.calls() - on_gpu)
     }
 
     pub fn opened_driver(&self) -> bool {

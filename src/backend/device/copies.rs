@@ -2,48 +2,46 @@
 
 use super::delivery::Delivery;
 use super::result_pages::ResultPages;
-use crate::copy::copy;
+use super::schedule::Piece;
 use crate::element::Kind;
+use crate::host::pool;
 use crate::view::Matrix;
+use std::any::Any;
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{hint, slice, thread, time::Duration};
 
-pub enum CopyJob {
-    /// Gathers part of an operand into a buffer, converting it to the result's kind. Conjugating
-    /// it here, in the cache, spares the device a case that no BLAS has: without a transpose.
-    Fill {
-        operand: Matrix,
-        staged: Matrix,
-        conjugates: bool,
-    },
-    /// Delivers the sums in a buffer.
-    Drain {
-        sums: Matrix,
-        rows: Range<usize>,
-        first_col: usize,
-    },
-}
+/// Fills or empties the buffer in which a piece lies as this matrix.
+pub type CopyJob<'a> = &'a (dyn Fn(&Piece, &Matrix) + Sync);
+
+pub type Panic = Box<dyn Any + Send>;
 
 /// Copies that the thread in charge of the device hands to whichever threads come to help. They
 /// are begun in the order of posting, which [`Delivery::deliver`] relies on.
 pub struct CopyQueue<'a> {
+    job: CopyJob<'a>,
     /// Each with the number of its buffer.
-    jobs: Mutex<VecDeque<(usize, CopyJob)>>,
+    jobs: Mutex<VecDeque<(usize, Piece, Matrix)>>,
     /// Jobs that nobody has claimed. Idle threads watch this, and leave the lock alone.
     unclaimed: AtomicUsize,
     /// By buffer: its job is waiting or under way.
     busy: Vec<AtomicBool>,
     helpers: AtomicUsize,
-    delivery: &'a Delivery<'a>,
+    delivery: &'a Delivery,
     result_pages: ResultPages,
 }
 
 impl<'a> CopyQueue<'a> {
-    pub fn new(buffers: usize, delivery: &'a Delivery<'a>, result_pages: ResultPages) -> Self {
+    pub fn new(
+        buffers: usize,
+        job: CopyJob<'a>,
+        delivery: &'a Delivery,
+        result_pages: ResultPages,
+    ) -> Self {
         Self {
+            job,
             jobs: VecDeque::with_capacity(buffers).into(),
             unclaimed: 0.into(),
             busy: (0..buffers).map(|_| false.into()).collect(),
@@ -53,9 +51,9 @@ impl<'a> CopyQueue<'a> {
         }
     }
 
-    pub fn post(&self, buffer: usize, job: CopyJob) {
+    pub fn post(&self, buffer: usize, piece: Piece, staged: Matrix) {
         self.busy[buffer].store(true, Relaxed);
-        self.jobs().push_back((buffer, job));
+        self.jobs().push_back((buffer, piece, staged));
         self.unclaimed.fetch_add(1, Release);
     }
 
@@ -68,7 +66,7 @@ impl<'a> CopyQueue<'a> {
     }
 
     /// Does the oldest job, and says whether there was one.
-    pub fn work_once(&self) -> bool {
+    fn work_once(&self) -> bool {
         let claim = |count: usize| count.checked_sub(1);
         if self
             .unclaimed
@@ -77,30 +75,32 @@ impl<'a> CopyQueue<'a> {
         {
             return false;
         }
-        let (buffer, job) = self.jobs().pop_front().expect("a claim follows a post");
-        match job {
-            CopyJob::Fill {
-                operand,
-                staged,
-                conjugates,
-            } => {
-                copy(&operand, &staged);
-                if conjugates {
-                    conjugate(&staged);
-                }
-            }
-            CopyJob::Drain {
-                sums,
-                rows,
-                first_col,
-            } => self.delivery.deliver(&sums, rows, first_col),
-        }
+        let (buffer, piece, staged) = self.jobs().pop_front().expect("a claim follows a post");
+        (self.job)(&piece, &staged);
         self.busy[buffer].store(false, Release);
         true
     }
 
+    /// Runs `conduct` on this thread, while up to `threads - 1` others take jobs. A panic on any of
+    /// them stops all, and is the caller's to resume once it has left the device.
+    pub fn serve(&self, threads: usize, conduct: impl FnMut() + Send) -> Option<Panic> {
+        let (conduct, panic) = (Mutex::new(conduct), Mutex::new(None));
+        // Task 0 runs on this thread, ahead of any other that does, and can do all the work alone.
+        pool::run(threads, threads, &|task| {
+            let ended = catch_unwind(AssertUnwindSafe(|| match task {
+                0 => conduct.lock().expect("no other task locks it")(),
+                _ => self.help(),
+            }));
+            self.delivery.stop();
+            if let Err(payload) = ended {
+                *panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+            }
+        });
+        panic.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Works until the delivery stops.
-    pub fn help(&self) {
+    fn help(&self) {
         while self.is_open() && self.result_pages.populate_next() {}
         self.helpers.fetch_add(1, Relaxed);
         let mut patience = Patience::default();
@@ -109,18 +109,20 @@ impl<'a> CopyQueue<'a> {
         }
     }
 
-    /// The threads that are taking jobs in [`help`](Self::help).
-    pub fn helpers(&self) -> usize {
-        self.helpers.load(Relaxed)
+    /// For the thread in charge: does a job if it has few helpers, and says whether it did.
+    pub fn lend_a_hand(&self) -> bool {
+        /// With fewer, another pair of hands is worth more than a prompt answer to the device.
+        const ENOUGH_HELPERS: usize = 4;
+        self.helpers.load(Relaxed) < ENOUGH_HELPERS && self.work_once()
     }
 
-    fn jobs(&self) -> MutexGuard<'_, VecDeque<(usize, CopyJob)>> {
+    fn jobs(&self) -> MutexGuard<'_, VecDeque<(usize, Piece, Matrix)>> {
         self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Flips the signs of the imaginary parts as bits, which raises no IEEE flag.
-fn conjugate(staged: &Matrix) {
+pub fn conjugate(staged: &Matrix) {
     #[inline(always)]
     fn flip<const WORDS: usize>(staged: &Matrix) {
         assert!(staged.kind.size() == 8 * WORDS && staged.has_dense_columns());

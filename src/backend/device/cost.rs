@@ -15,12 +15,18 @@ const LATENCY: u128 = 500_000;
 /// Whether the product is worth an estimate, which takes microseconds. No device gains on less.
 #[inline]
 pub fn may_gain(product: &Product) -> bool {
+    may_gain_on_many(product, 1)
+}
+
+/// The same for `count` such products.
+#[inline]
+pub fn may_gain_on_many(product: &Product, count: usize) -> bool {
     /// Under a millisecond for one core.
     const LEAST_WORK: usize = 1 << 25;
     /// Below this, one core multiplies an element in less time than it takes to copy it.
     const LEAST_EXTENT: usize = 32;
     let (m, k, n) = product.shape();
-    m.min(k).min(n) >= LEAST_EXTENT && product.work() >= LEAST_WORK
+    m.min(k).min(n) >= LEAST_EXTENT && product.work().saturating_mul(count) >= LEAST_WORK
 }
 
 /// Bytes moved, to a fresh result. On Xeon hosts: 4.6 GB/s with one thread, 12 to 23 with eight,
@@ -86,18 +92,29 @@ pub struct CostModel {
 impl CostModel {
     /// The time that a device which has been started would save, if any.
     pub fn saving(&self, product: &Product) -> Option<u128> {
-        let ((m, k, n), kind) = (product.shape(), product.c.kind);
+        let ((m, k, n), size) = (product.shape(), product.c.kind.size());
+        let effort = || DeviceTiling::new([m, k, n], size, self.device_memory).effort();
+        self.saving_on(product, 1, effort)
+    }
+
+    /// For `count` such products, whose copies and launches take as long as `effort` bytes.
+    pub fn saving_on(
+        &self,
+        product: &Product,
+        count: usize,
+        effort: impl FnOnce() -> u128,
+    ) -> Option<u128> {
+        let ((m, k, n), kind, count) = (product.shape(), product.c.kind, count as u128);
         let on_cpu = self
             .cpu
-            .time(kind, product.work() as u128)
+            .time(kind, product.work() as u128 * count)
             .checked_sub(LATENCY)?;
         // The device widens a real operand of a complex product, where the CPU saves half the work.
         let per_term = if kind.is_complex() { 4 } else { 1 };
         let arithmetic = self
             .device
-            .time(kind, m as u128 * k as u128 * n as u128 * per_term);
-        let copies = DeviceTiling::new([m, k, n], kind.size(), self.device_memory).effort()
-            / copy_rate(self.threads);
+            .time(kind, m as u128 * k as u128 * n as u128 * per_term * count);
+        let copies = effort() / copy_rate(self.threads);
         // The two overlap, except while the pipeline fills and empties.
         on_cpu.checked_sub(arithmetic.max(copies) + arithmetic.min(copies) / 2)
     }

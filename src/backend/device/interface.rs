@@ -2,6 +2,7 @@
 
 use super::cost::Speed;
 use crate::element::Kind;
+use crate::host::settings::Settings;
 use num_complex::Complex64;
 use std::fmt;
 
@@ -16,6 +17,11 @@ pub trait Device: fmt::Display + Send {
 
     /// All of its memory, in bytes.
     fn memory(&self) -> usize;
+
+    /// The most bytes that one block can have.
+    fn largest_block(&self) -> usize {
+        self.memory()
+    }
 
     fn speed(&self) -> Speed;
 
@@ -35,7 +41,7 @@ pub trait Device: fmt::Display + Send {
 }
 
 /// Looks for a device of one kind. It should allocate nothing on the device yet.
-pub type FindDevice = fn() -> DeviceResult<Box<dyn Device>>;
+pub type FindDevice = fn(&Settings) -> DeviceResult<Box<dyn Device>>;
 
 /// Any of these may be zero.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,6 +68,11 @@ pub unsafe trait DeviceWorkspace: Send {
     /// A block of `bytes > 0`, which lasts until it is freed or the device is dropped. The caller
     /// caches blocks. Gives [`DeviceError::Full`] if there is no room, and stays usable.
     fn allocate(&mut self, bytes: usize) -> DeviceResult<DeviceBlock>;
+
+    /// Whether a block that has not been freed is still there. Some devices can be reset.
+    fn holds(&self, _: DeviceBlock) -> bool {
+        true
+    }
 
     /// # Safety
     /// No queued work may use the block.
@@ -113,7 +124,7 @@ pub enum BusDirection {
     Download,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DeviceBlock {
     /// The one that [`WorkspaceNeeds::device_bytes`] asks for.
     Workspace,
@@ -149,8 +160,11 @@ pub struct Transfer {
     pub bytes: usize,
 }
 
-/// `c ← α·a·b + β·c`, `count` times. The extents, the count and the leading dimensions are at least
-/// one, and fit a C `int`.
+/// What fits a C `int`.
+pub const MAX_EXTENT: usize = i32::MAX as usize;
+
+/// `c ← α·a·b + β·c`, `count` times. The extents, the count and the leading dimensions are from one
+/// to [`MAX_EXTENT`].
 #[derive(Clone, Copy, Debug)]
 pub struct TileProduct<'a> {
     /// Of all three tiles. Real and complex kinds 4 and 8 are multiplied in their full precision.
@@ -167,6 +181,25 @@ pub struct TileProduct<'a> {
     pub alpha: Complex64,
     /// Like α, but if it is zero, `c` is not read.
     pub beta: Complex64,
+}
+
+impl TileProduct<'_> {
+    /// As one wide product, if `a` is shared and the other matrices lie side by side. Small members
+    /// then fill the device's blocks.
+    pub fn joined(self) -> Self {
+        let [m, k, n] = self.shape;
+        let has_stride = |tile: &DeviceTile, wanted: usize| matches!(tile.spacing, TileSpacing::Stride(stride) if stride == wanted);
+        let abuts = |tile: &DeviceTile| !tile.transposed && has_stride(tile, tile.leading * n);
+        let joins = has_stride(&self.a, 0) && abuts(&self.b) && abuts(&self.c);
+        match n * self.count {
+            width @ ..=MAX_EXTENT if joins => Self {
+                shape: [m, k, width],
+                count: 1,
+                ..self
+            },
+            _ => self,
+        }
+    }
 }
 
 /// A matrix in device memory for each product, stored by columns, or with `transposed`, by rows.

@@ -3,27 +3,29 @@
 //! A piece takes a free buffer, goes through two stages, and frees the buffer. Going up it is
 //! copied and then crosses; coming down it crosses and is then copied. Pieces never overtake.
 
-use super::copies::{CopyJob, CopyQueue};
+use super::copies::CopyQueue;
 use super::interface::{BusDirection, DeviceResult, DeviceWorkspace, StreamId, Transfer};
-use super::pieces::Piece;
+use super::schedule::{Piece, Pieces};
 use super::staging::Staging;
 use super::tiling::RING;
+use crate::element::Kind;
+use crate::view::Matrix;
 use std::collections::VecDeque;
 use std::iter::Peekable;
 
 /// A piece, and the buffer that it holds.
-pub struct BufferedPiece {
-    pub piece: Piece,
+struct BufferedPiece {
+    piece: Piece,
     /// Buffers are numbered through both lanes.
     buffer: usize,
     /// Where the buffer starts in the pinned memory.
-    pub pinned_offset: usize,
+    pinned_offset: usize,
 }
 
-pub struct Lane {
+pub struct Lane<'a> {
     direction: BusDirection,
     buffer_bytes: usize,
-    waiting: Peekable<Box<dyn Iterator<Item = Piece> + Send>>,
+    waiting: Peekable<Pieces<'a>>,
     free_buffers: Vec<usize>,
     copying: VecDeque<BufferedPiece>,
     crossing: VecDeque<BufferedPiece>,
@@ -42,12 +44,8 @@ fn crossed(buffer: usize) -> usize {
     LOAD_EVENTS + buffer
 }
 
-impl Lane {
-    pub fn new(
-        direction: BusDirection,
-        staging: &Staging,
-        pieces: Box<dyn Iterator<Item = Piece> + Send>,
-    ) -> Self {
+impl<'a> Lane<'a> {
+    pub fn new(direction: BusDirection, staging: &Staging, pieces: Pieces<'a>) -> Self {
         let first = direction as usize * staging.buffers;
         Self {
             direction,
@@ -81,8 +79,71 @@ impl Lane {
         self.copying.is_empty() && self.crossing.is_empty()
     }
 
+    /// Whether every piece has been through both stages.
+    pub fn is_over(&mut self) -> bool {
+        self.is_empty() && self.waiting.peek().is_none()
+    }
+
+    /// Moves pieces of this kind up by one in each stage, and says whether any moved. Only loads
+    /// below `load_limit` start to cross.
+    ///
+    /// # Safety
+    /// The workspace must hold the pieces and the buffers.
+    pub unsafe fn move_up(
+        &mut self,
+        workspace: &mut dyn DeviceWorkspace,
+        queue: &CopyQueue,
+        kind: Kind,
+        load_limit: usize,
+    ) -> DeviceResult<bool> {
+        let mut moved = false;
+        if let Some(filled) = self.take_copied(queue, load_limit) {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_crossing(workspace, filled) }?;
+            moved = true;
+        }
+        if let Some(crossed) = self.take_crossed(workspace)? {
+            self.free_buffers.push(crossed.buffer);
+            moved = true;
+        }
+        while let Some(next) = self.admit(usize::MAX) {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_copy(queue, next, workspace.pinned(), kind) };
+        }
+        Ok(moved)
+    }
+
+    /// The same, down.
+    ///
+    /// # Safety
+    /// As for [`Self::move_up`].
+    pub unsafe fn move_down(
+        &mut self,
+        workspace: &mut dyn DeviceWorkspace,
+        queue: &CopyQueue,
+        kind: Kind,
+        load_limit: usize,
+    ) -> DeviceResult<bool> {
+        let mut moved = false;
+        if let Some(crossed) = self.take_crossed(workspace)? {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_copy(queue, crossed, workspace.pinned(), kind) };
+            moved = true;
+        }
+        if let Some(drained) = self.take_copied(queue, usize::MAX) {
+            self.free_buffers.push(drained.buffer);
+            moved = true;
+        }
+        if let Some(next) = self.admit(load_limit) {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_crossing(workspace, next) }?;
+            moved = true;
+        }
+        Ok(moved)
+    }
+
     /// The next piece, if a buffer is free and its load is below `load_limit`.
-    pub fn admit(&mut self, load_limit: usize) -> Option<BufferedPiece> {
+    fn admit(&mut self, load_limit: usize) -> Option<BufferedPiece> {
         let &buffer = self.free_buffers.last()?;
         let piece = self.waiting.next_if(|piece| piece.load < load_limit)?;
         self.free_buffers.pop();
@@ -93,17 +154,26 @@ impl Lane {
         })
     }
 
-    pub fn release(&mut self, done: BufferedPiece) {
-        self.free_buffers.push(done.buffer);
-    }
-
-    pub fn start_copy(&mut self, queue: &CopyQueue, held: BufferedPiece, job: CopyJob) {
-        queue.post(held.buffer, job);
+    /// # Safety
+    /// The pinned memory at `pinned` must hold the lane's buffers until the copy is over.
+    unsafe fn start_copy(
+        &mut self,
+        queue: &CopyQueue,
+        held: BufferedPiece,
+        pinned: *mut u8,
+        kind: Kind,
+    ) {
+        let (piece, start) = (held.piece.clone(), pinned.wrapping_add(held.pinned_offset));
+        let strides = [kind.size(), piece.column_bytes].map(|bytes| bytes as isize);
+        // SAFETY: the piece was cut to fit a buffer, and the buffer is this piece's alone.
+        let staged =
+            unsafe { Matrix::new(start, kind, [piece.rows.len(), piece.cols.len()], strides) };
+        queue.post(held.buffer, piece, staged);
         self.copying.push_back(held);
     }
 
     /// The oldest piece being copied, if that is done and its load is below `load_limit`.
-    pub fn take_copied(&mut self, queue: &CopyQueue, load_limit: usize) -> Option<BufferedPiece> {
+    fn take_copied(&mut self, queue: &CopyQueue, load_limit: usize) -> Option<BufferedPiece> {
         let oldest = self.copying.front()?;
         let is_ready = oldest.piece.load < load_limit && queue.is_done(oldest.buffer);
         is_ready.then(|| self.copying.pop_front())?
@@ -111,7 +181,7 @@ impl Lane {
 
     /// # Safety
     /// The workspace must hold the piece's tile and its buffer.
-    pub unsafe fn start_crossing(
+    unsafe fn start_crossing(
         &mut self,
         workspace: &mut dyn DeviceWorkspace,
         held: BufferedPiece,
@@ -143,7 +213,7 @@ impl Lane {
     }
 
     /// The oldest piece on the bus, if it has crossed.
-    pub fn take_crossed(
+    fn take_crossed(
         &mut self,
         workspace: &mut dyn DeviceWorkspace,
     ) -> DeviceResult<Option<BufferedPiece>> {

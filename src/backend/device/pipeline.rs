@@ -1,4 +1,4 @@
-//! One product on its way through the device.
+//! A product or a batch on its way through the device.
 //!
 //! ```text
 //! operands ─fill→ pinned buffers ─upload→ tiles ─GEMM→ sums ─download→ pinned buffers ─drain→ result
@@ -7,28 +7,20 @@
 //! All five stages overlap. The calling thread, the *conductor*, makes every call to the device and
 //! never blocks in one: it polls, and moves on whatever is ready. The other threads fill and drain.
 
-use super::copies::{CopyJob, CopyQueue, Patience};
+use super::copies::{CopyQueue, Panic, Patience};
 use super::delivery::{Delivery, Receipt};
 use super::interface::{
     BusDirection, DeviceError, DeviceResult, DeviceWorkspace, StreamId, WorkspaceNeeds,
 };
-use super::lane::{BufferedPiece, Lane, events_needed};
-use super::pieces::{PieceOrder, WhichMatrix};
-use super::result_pages::ResultPages;
+use super::lane::{Lane, events_needed};
+use super::schedule::{Piece, Schedule, WhichMatrix};
 use super::staging::Staging;
-use super::tiling::{DeviceTiling, RING};
-use crate::host::pool;
-use crate::update::Update;
+use super::tiling::RING;
 use crate::view::Matrix;
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone, Copy)]
 pub struct Pipeline<'a> {
-    /// Its result should lie by columns, as the device's does.
-    pub update: &'a Update,
-    pub tiling: DeviceTiling,
+    pub schedule: &'a dyn Schedule,
     pub staging: Staging,
 }
 
@@ -37,60 +29,55 @@ pub struct PipelineReport {
     /// The first call that failed.
     pub failure: Option<DeviceError>,
     /// From any of the threads. It is the caller's to resume, once it has left the device.
-    pub panic: Option<Box<dyn Any + Send>>,
+    pub panic: Option<Panic>,
 }
 
 impl Pipeline<'_> {
     pub fn needs(&self) -> WorkspaceNeeds {
         WorkspaceNeeds {
-            device_bytes: self.tiling.device_bytes(),
+            device_bytes: self.schedule.device_bytes(),
             pinned_bytes: self.staging.pinned_bytes(),
             events: events_needed(&self.staging),
         }
     }
 
-    /// Computes as much of the update as it can. The device is idle when this returns.
+    /// Computes as much of the schedule as it can. The device is idle when this returns.
     ///
     /// # Safety
     /// The workspace must meet [`needs`](Self::needs).
     pub unsafe fn run(&self, workspace: &mut dyn DeviceWorkspace) -> PipelineReport {
-        let Staging {
-            threads, buffers, ..
-        } = self.staging;
-        let delivery = Delivery::new(self.update, self.tiling.band_rows());
-        let pages = ResultPages::of(&self.update.product.c);
-        let queue = CopyQueue::new(2 * buffers, &delivery, pages);
-        let conductor = Mutex::new(Conductor::new(self, workspace, &queue));
-        let panic = Mutex::new(None);
-        // Task 0 runs on this thread, ahead of any other that does, and can do all the work alone.
-        pool::run(threads, threads, &|task| {
-            let ended = catch_unwind(AssertUnwindSafe(|| match task {
-                0 => conductor.lock().expect("no other task locks it").conduct(),
-                _ => queue.help(),
-            }));
-            delivery.stop();
-            if let Err(payload) = ended {
-                *panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
-            }
-        });
-        let conductor = conductor.into_inner();
-        let failure = conductor.unwrap_or_else(PoisonError::into_inner).failure;
+        let (schedule, delivery) = (self.schedule, Delivery::default());
+        let job = |piece: &Piece, staged: &Matrix| match piece.matrix {
+            WhichMatrix::C => delivery.deliver(staged, schedule.columns_before(piece), |sums| {
+                schedule.finish(piece, sums)
+            }),
+            _ => schedule.fill(piece, staged),
+        };
+        let queue = CopyQueue::new(
+            2 * self.staging.buffers,
+            &job,
+            &delivery,
+            schedule.result_pages(),
+        );
+        let mut conductor = Conductor::new(self, workspace, &queue);
+        let panic = queue.serve(self.staging.threads, || conductor.conduct());
+        let failure = conductor.failure.take();
+        drop(conductor);
         PipelineReport {
             failure: failure.or(workspace.finish().err()),
             receipt: delivery.into_receipt(),
-            panic: panic.into_inner().unwrap_or_else(PoisonError::into_inner),
+            panic,
         }
     }
 }
 
 struct Conductor<'a> {
-    update: &'a Update,
-    order: PieceOrder,
+    schedule: &'a dyn Schedule,
     /// It meets the pipeline's needs.
     workspace: &'a mut dyn DeviceWorkspace,
     queue: &'a CopyQueue<'a>,
-    up: Lane,
-    down: Lane,
+    up: Lane<'a>,
+    down: Lane<'a>,
     steps_launched: usize,
     steps_per_tile: usize,
     /// The result tiles to download: all of them, until a call fails.
@@ -104,30 +91,17 @@ impl<'a> Conductor<'a> {
         workspace: &'a mut dyn DeviceWorkspace,
         queue: &'a CopyQueue<'a>,
     ) -> Self {
-        let &Pipeline {
-            update,
-            tiling,
-            staging,
-        } = pipeline;
-        let order = PieceOrder {
-            product: update.product,
-            tiling,
-            buffer_bytes: staging.buffer_bytes,
-        };
+        let &Pipeline { schedule, staging } = pipeline;
+        let bytes = staging.buffer_bytes;
         Self {
-            update,
-            order,
+            schedule,
             workspace,
             queue,
-            up: Lane::new(BusDirection::Upload, &staging, Box::new(order.uploads())),
-            down: Lane::new(
-                BusDirection::Download,
-                &staging,
-                Box::new(order.downloads()),
-            ),
+            up: Lane::new(BusDirection::Upload, &staging, schedule.uploads(bytes)),
+            down: Lane::new(BusDirection::Download, &staging, schedule.downloads(bytes)),
             steps_launched: 0,
-            steps_per_tile: tiling.steps_per_tile(),
-            tiles_wanted: tiling.result_tiles(),
+            steps_per_tile: schedule.steps_per_tile(),
+            tiles_wanted: schedule.result_tiles(),
             failure: None,
         }
     }
@@ -135,8 +109,6 @@ impl<'a> Conductor<'a> {
     /// When a stage fails, what had got past it still goes on to the result. So the failing call
     /// decides what is left for the CPU, and not how far the later stages happened to be.
     fn conduct(&mut self) {
-        /// With fewer, another pair of hands is worth more than a prompt answer to the device.
-        const ENOUGH_HELPERS: usize = 4;
         let (queue, mut patience) = (self.queue, Patience::default());
         while queue.is_open() && !self.is_over() {
             let uploaded = self.upload();
@@ -145,8 +117,7 @@ impl<'a> Conductor<'a> {
             self.absorb(launched, self.steps_launched / self.steps_per_tile);
             let downloaded = self.download();
             let downloaded = self.absorb(downloaded, self.down.loads_sent());
-            let lend_a_hand = || queue.helpers() < ENOUGH_HELPERS && queue.work_once();
-            patience.after(uploaded || downloaded || lend_a_hand());
+            patience.after(uploaded || downloaded || queue.lend_a_hand());
         }
     }
 
@@ -173,52 +144,17 @@ impl<'a> Conductor<'a> {
         if self.failure.is_some() {
             return Ok(false);
         }
-        let mut moved = false;
-        if let Some(filled) = self.up.take_copied(self.queue, self.steps_launched + RING) {
-            // SAFETY: the workspace meets the needs.
-            unsafe { self.up.start_crossing(self.workspace, filled) }?;
-            moved = true;
-        }
-        if let Some(crossed) = self.up.take_crossed(self.workspace)? {
-            self.up.release(crossed);
-            moved = true;
-        }
-        while let Some(next) = self.up.admit(usize::MAX) {
-            let (piece, staged) = (&next.piece, self.staged(&next));
-            let (whole, _) = self.order.as_stored(piece.matrix);
-            let job = CopyJob::Fill {
-                operand: whole.block(piece.rows.clone(), piece.cols.clone()),
-                staged,
-                conjugates: self.update.conjugates[usize::from(piece.matrix == WhichMatrix::B)],
-            };
-            self.up.start_copy(self.queue, next, job);
-        }
-        Ok(moved)
+        let (kind, limit) = (self.schedule.kind(), self.steps_launched + RING);
+        // SAFETY: the workspace meets the needs.
+        unsafe { self.up.move_up(self.workspace, self.queue, kind, limit) }
     }
 
     /// The same for the sums.
     fn download(&mut self) -> DeviceResult<bool> {
-        let mut moved = false;
-        if let Some(crossed) = self.down.take_crossed(self.workspace)? {
-            let job = CopyJob::Drain {
-                sums: self.staged(&crossed),
-                rows: crossed.piece.rows.clone(),
-                first_col: crossed.piece.cols.start,
-            };
-            self.down.start_copy(self.queue, crossed, job);
-            moved = true;
-        }
-        if let Some(drained) = self.down.take_copied(self.queue, usize::MAX) {
-            self.down.release(drained);
-            moved = true;
-        }
         let tiles_launched = self.steps_launched / self.steps_per_tile;
-        if let Some(next) = self.down.admit(tiles_launched.min(self.tiles_wanted)) {
-            // SAFETY: the workspace meets the needs.
-            unsafe { self.down.start_crossing(self.workspace, next) }?;
-            moved = true;
-        }
-        Ok(moved)
+        let (kind, limit) = (self.schedule.kind(), tiles_launched.min(self.tiles_wanted));
+        // SAFETY: the workspace meets the needs.
+        unsafe { self.down.move_down(self.workspace, self.queue, kind, limit) }
     }
 
     /// A step is ready when the uploads of its operands have been queued, and so has the download
@@ -235,28 +171,19 @@ impl<'a> Conductor<'a> {
 
     fn launch(&mut self, index: usize) -> DeviceResult<()> {
         use StreamId::Compute;
-        let (step, tile) = (self.order.tiling.step(index), index / self.steps_per_tile);
+        let (tile, slice) = (index / self.steps_per_tile, index % self.steps_per_tile);
         let workspace = &mut *self.workspace;
         workspace.wait_for(Compute, self.up.has_crossed(index))?;
-        if step.depth.start == 0 {
+        if slice == 0 {
             // The event still has the mark of the tile that had this slot before.
             workspace.wait_for(Compute, self.down.has_crossed(tile))?;
         }
         // SAFETY: the workspace meets the needs.
-        unsafe { workspace.multiply(&self.order.tile_product(&step)) }?;
+        unsafe { workspace.multiply(&self.schedule.tile_product(index)) }?;
         workspace.record(Compute, self.up.may_cross(index + RING))?;
-        if step.depth.end == self.update.product.a.cols {
+        if slice + 1 == self.steps_per_tile {
             workspace.record(Compute, self.down.may_cross(tile))?;
         }
         Ok(())
-    }
-
-    /// A piece as it lies in its buffer.
-    fn staged(&self, held: &BufferedPiece) -> Matrix {
-        let (piece, kind) = (&held.piece, self.update.product.c.kind);
-        let start = self.workspace.pinned().wrapping_add(held.pinned_offset);
-        let strides = [kind.size(), piece.column_bytes].map(|bytes| bytes as isize);
-        // SAFETY: the piece was cut to fit a buffer, and the buffer is this piece's alone.
-        unsafe { Matrix::new(start, kind, [piece.rows.len(), piece.cols.len()], strides) }
     }
 }

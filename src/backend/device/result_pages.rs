@@ -2,10 +2,12 @@
 //! Faulting a fresh result in later, among the copies, took 15 to 50% longer at n = 1024 to 16384.
 
 use crate::host::pages::HUGE_PAGE;
+use crate::update::Series;
 use crate::view::Matrix;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The addresses that no thread has taken yet.
+#[derive(Default)]
 pub struct ResultPages {
     next: AtomicUsize,
     end: usize,
@@ -21,6 +23,14 @@ impl ResultPages {
             next: c.ptr.addr().next_multiple_of(HUGE_PAGE).into(),
             end: c.ptr.addr() + bytes,
         }
+    }
+
+    pub fn of_series(series: &Series, count: usize) -> Self {
+        let wide = match count {
+            1 => Some(series.member(0)),
+            _ => series.side_by_side(count),
+        };
+        wide.as_ref().map(Self::of).unwrap_or_default()
     }
 
     /// Whether there is reason to call again. It asks the kernel and writes nothing, since the

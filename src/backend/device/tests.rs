@@ -2,6 +2,7 @@
 
 use super::interface::*;
 use super::pipeline::{Pipeline, PipelineReport};
+use super::product::ProductSchedule;
 use super::staging::Staging;
 use super::tiling::DeviceTiling;
 use crate::backend::Block;
@@ -131,7 +132,7 @@ const SOUND: PipelineTrial = PipelineTrial {
 
 impl PipelineTrial {
     /// Checks that the report says exactly what is untouched, unless it holds a panic.
-    fn run(self) -> PipelineReport {
+    fn run(self) -> (PipelineReport, Vec<Block>) {
         let mut a: Vec<f64> = (0..M * K).map(|at| (at % M + 1) as f64).collect();
         let mut b: Vec<f64> = (0..K * N).map(|at| (at / K + 1) as f64).collect();
         let mut c = vec![OLD; M * N];
@@ -149,9 +150,9 @@ impl PipelineTrial {
         update.addend.as_mut().unwrap().matrix.cols -= usize::from(self.has_short_addend);
         let tiling = tiling();
         assert!(tiling.band_rows() < M && tiling.step(0).cols.end < N);
+        let schedule = ProductSchedule { update, tiling };
         let pipeline = Pipeline {
-            update: &update,
-            tiling,
+            schedule: &schedule,
             staging: Staging {
                 threads: self.threads,
                 buffers: 4,
@@ -168,20 +169,21 @@ impl PipelineTrial {
         };
         // SAFETY: the workspace was made to the needs.
         let report = unsafe { pipeline.run(&mut workspace) };
+        let untouched = schedule.untouched(report.receipt.columns);
         if report.panic.is_none() {
             for (at, &found) in c.iter().enumerate() {
                 let (i, j) = (at % M, at / M);
                 let holds = |block: &&Block| block.rows.contains(&i) && block.cols.contains(&j);
-                let expected = match report.receipt.untouched.iter().filter(holds).count() {
+                let expected = match untouched.iter().filter(holds).count() {
                     0 => OLD - (0..K).map(|p| a[i + p * M] * b[p + j * K]).sum::<f64>(),
                     1 => OLD,
                     _ => panic!("blocks overlap"),
                 };
                 assert_eq!(found, expected, "at {i}, {j}");
             }
-            assert_eq!(report.receipt.has_written, c[0] != OLD);
+            assert_eq!(report.receipt.columns > 0, c[0] != OLD);
         }
-        report
+        (report, untouched)
     }
 }
 
@@ -191,16 +193,13 @@ fn a_failure_at_any_call_leaves_exactly_the_blocks_that_it_names() {
     let mut partly_done = 0;
     for call in 1.. {
         let mishap = Some((call, fail));
-        let report = PipelineTrial { mishap, ..SOUND }.run();
+        let (report, untouched) = PipelineTrial { mishap, ..SOUND }.run();
         assert!(report.panic.is_none());
-        assert_eq!(
-            report.failure.is_none(),
-            report.receipt.untouched.is_empty()
-        );
+        assert_eq!(report.failure.is_none(), untouched.is_empty());
         if report.failure.is_none() {
             break;
         }
-        partly_done += usize::from(report.receipt.has_written);
+        partly_done += usize::from(report.receipt.columns > 0);
     }
     assert!(partly_done > 5);
 }
@@ -216,9 +215,9 @@ fn delivery_stops_at_the_first_column_that_is_not_finite_whatever_the_staging() 
                 overflow: Some((row, col)),
                 ..SOUND
             };
-            let report = trial.run();
+            let (report, untouched) = trial.run();
             assert!(report.failure.is_none() && report.panic.is_none());
-            let Block { rows, cols } = &report.receipt.untouched[0];
+            let Block { rows, cols } = &untouched[0];
             assert_eq!((rows.start, cols.start), (row - row % band_rows, col));
         }
     }
@@ -229,13 +228,13 @@ fn a_panic_on_any_thread_ends_the_pipeline_and_is_reported() {
     for threads in [1, 6] {
         let trial = PipelineTrial { threads, ..SOUND };
         let mishap: Option<(usize, Mishap)> = Some((9, || panic!("in the device")));
-        let panic = PipelineTrial { mishap, ..trial }.run().panic.unwrap();
+        let panic = PipelineTrial { mishap, ..trial }.run().0.panic.unwrap();
         assert_eq!(panic.downcast_ref(), Some(&"in the device"));
 
         let in_a_copy = PipelineTrial {
             has_short_addend: true,
             ..trial
         };
-        assert!(in_a_copy.run().panic.is_some());
+        assert!(in_a_copy.run().0.panic.is_some());
     }
 }

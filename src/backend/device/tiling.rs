@@ -17,7 +17,9 @@ pub const MIN_MEMORY: usize = 1 << 20;
 const SIDE_UNIT: usize = 64;
 /// A device's fastest kernels need columns and matrices with these alignments, in bytes.
 const COLUMN_ALIGNMENT: usize = 16;
-const SLOT_ALIGNMENT: usize = 256;
+pub const SLOT_ALIGNMENT: usize = 256;
+/// The bytes that could cross the bus while a step is launched: about 20 µs, at about 50 GB/s.
+pub const LAUNCH_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceTiling {
@@ -163,8 +165,6 @@ impl DeviceTiling {
 
     /// The traffic, and for each step, the bytes that could have crossed in the time that it adds.
     pub fn effort(&self) -> u128 {
-        /// Launching a step takes about 20 µs, at about 50 GB/s.
-        const LAUNCH_BYTES: usize = 1 << 20;
         /// Each step reads and writes its result tile, in memory some 60 times as fast as the bus.
         const TILE_DISCOUNT: usize = 32;
         let per_step = LAUNCH_BYTES + self.slots()[0].1 / TILE_DISCOUNT;

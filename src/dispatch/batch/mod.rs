@@ -3,6 +3,7 @@
 mod cpu;
 mod gathered;
 mod members;
+mod streamed;
 
 use super::route::{Decision, Route};
 use super::site::Site;
@@ -37,6 +38,9 @@ fn complete(request: &BatchRequest, settings: &Settings) -> Decision {
     let batch = request.batch;
     if batch.is_empty() {
         return Route::Empty.because("the batch has no element");
+    }
+    if streamed::is_offered(batch, settings) {
+        return streamed::multiply(batch, settings);
     }
     cpu::multiply(batch, settings)
 }

@@ -33,7 +33,7 @@ typedef struct { void *to; const void *from; size_t bytes; } Copy;
 static Stream streams[64];
 static int stream_count, resources, references, is_active, has_exited, owner;
 static uint64_t context_id;
-static size_t uploaded, downloaded, allocations, waits;
+static size_t uploaded, downloaded, allocations, waits, strided_calls, listed_calls, failures;
 static Memory device, pinned;
 static char primary;
 static __thread void *contexts[8];
@@ -58,12 +58,14 @@ int mock_enter(const char *call, int needs_context) {
   mock_require(!has_exited, "no call after the exit handlers");
   mock_require(!owner || owner == getpid(), "no call in a forked child");
   mock_require(!needs_context || (depth && is_active), "a live context is current");
+  strided_calls += !strcmp(call, "cublasGemmStridedBatchedEx");
+  listed_calls += !strcmp(call, "cublasGemmBatchedEx");
   char name[64], lasting = 0;
   int nth, status;
   const char *plan = getenv("MOCK_FAIL");
   if (!plan || sscanf(plan, "%63[^:]:%d:%d%c", name, &nth, &status, &lasting) < 3) return 0;
   if (strcmp(name, call)) return 0;
-  return ++calls == nth || (lasting && calls > nth) ? status : 0;
+  return ++calls == nth || (lasting && calls > nth) ? (failures++, status) : 0;
 }
 
 void mock_count(int change) { resources += change; }
@@ -82,6 +84,7 @@ __attribute__((destructor)) static void report(void) {
   if (!file) return;
   fprintf(file, "{\"device\": %zu, \"pinned\": %zu, \"uploaded\": %zu, ", device.peak, pinned.peak, uploaded);
   fprintf(file, "\"downloaded\": %zu, \"allocations\": %zu, \"waits\": %zu, ", downloaded, allocations, waits);
+  fprintf(file, "\"strided\": %zu, \"listed\": %zu, \"failures\": %zu, ", strided_calls, listed_calls, failures);
   fprintf(file, "\"resources\": %d, \"references\": %d, \"initialised\": %d}\n", resources, references, owner != 0);
   fclose(file);
 }

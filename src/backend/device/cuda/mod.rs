@@ -14,6 +14,7 @@ use super::cost::Speed;
 use super::interface::{Device, DeviceResult, DeviceWorkspace, WorkspaceNeeds};
 use crate::element::Kind;
 use crate::host::pool::without_signals;
+use crate::host::settings::Settings;
 use card::Card;
 use session::Session;
 use std::fmt;
@@ -24,7 +25,7 @@ pub fn check_driver() -> DeviceResult<()> {
 }
 
 /// The first card that `CUDA_VISIBLE_DEVICES` leaves visible.
-pub fn find() -> DeviceResult<Box<dyn Device>> {
+pub fn find(_: &Settings) -> DeviceResult<Box<dyn Device>> {
     Ok(Box::new(CudaDevice {
         card: without_signals(Card::find)?,
         session: None,

@@ -202,6 +202,10 @@ unsafe impl DeviceWorkspace for CudaWorkspace {
         Ok(DeviceBlock::Resident(number))
     }
 
+    fn holds(&self, block: DeviceBlock) -> bool {
+        self.address(block.at(0)).is_ok()
+    }
+
     unsafe fn free(&mut self, block: DeviceBlock) {
         if let DeviceBlock::Resident(number) = block {
             self.residents.remove(&number);
@@ -232,9 +236,15 @@ unsafe impl DeviceWorkspace for CudaWorkspace {
 
     unsafe fn multiply(&mut self, product: &TileProduct) -> DeviceResult<()> {
         // SAFETY: the caller's promise.
-        unsafe {
-            let operands = self.operands(product)?;
-            self.cublas.gemm(product, operands)
+        match unsafe {
+            self.operands(product)
+                .and_then(|operands| self.cublas.gemm(product, operands))
+        } {
+            Err(DeviceError::Call {
+                call,
+                status: status @ "CUBLAS_STATUS_ALLOC_FAILED",
+            }) => Err(DeviceError::Full { call, status }),
+            other => other,
         }
     }
 
