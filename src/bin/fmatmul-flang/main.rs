@@ -6,28 +6,33 @@
 mod driver;
 mod ir;
 mod rewrite;
-mod screen;
 #[path = "../wrapper/mod.rs"]
 mod wrapper;
 
 use driver::{FlangJobs, Scratch, libtool};
-use screen::Screen;
 use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 use wrapper::arguments::Arguments;
 use wrapper::compiler::{RealCompiler, Search};
 use wrapper::library;
+use wrapper::module::{self, Dialect};
 use wrapper::report::{conclude, fall_back, is_forbidden};
+use wrapper::screen::Screen;
 
 const FLANG: Search = Search {
     variable: "FMATMUL_FLANG",
     names: &["flang", "flang-new"],
 };
 
+const MODULE: Dialect = Dialect {
+    reads_indirect_modules: true,
+    symbol_prefix: "_QMfmatmul",
+};
+
 fn main() -> ExitCode {
     let words = libtool::complete(std::env::args_os().skip(1).collect());
-    conclude(run(&Arguments::new(words)))
+    conclude(run(Arguments::new(words)))
 }
 
 enum Outcome {
@@ -36,11 +41,12 @@ enum Outcome {
     Finished(ExitCode),
 }
 
-fn run(arguments: &Arguments) -> io::Result<ExitCode> {
+fn run(arguments: Arguments) -> io::Result<ExitCode> {
     let flang = RealCompiler::find(&FLANG)?;
     if arguments.has_any(&["--version"]) {
         return flang.show_versions(arguments.given());
     }
+    let arguments = &module::complete(&flang, &MODULE, arguments)?;
     match intercept(&flang, arguments) {
         Ok(Outcome::Finished(status)) => Ok(status),
         Ok(Outcome::Delegate(words)) => Err(flang.exec(&words)),

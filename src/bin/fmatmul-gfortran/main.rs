@@ -27,11 +27,17 @@ use std::process::{Command, ExitCode};
 use wrapper::arguments::Arguments;
 use wrapper::compiler::{RealCompiler, Search};
 use wrapper::library;
+use wrapper::module::{self, Dialect};
 use wrapper::report::{conclude, fall_back, is_forbidden};
 
 const GFORTRAN: Search = Search {
     variable: "FMATMUL_GFORTRAN",
     names: &["gfortran"],
+};
+
+const MODULE: Dialect = Dialect {
+    reads_indirect_modules: false,
+    symbol_prefix: "__fmatmul_MOD_",
 };
 
 /// The first argument when gfortran's driver starts us. The job's command follows.
@@ -41,7 +47,7 @@ fn main() -> ExitCode {
     let words: Vec<_> = env::args_os().skip(1).collect();
     conclude(match words.as_slice() {
         [first, program, options @ ..] if first == RUN_JOB => run_job(program.as_ref(), options),
-        _ => run_driver(&Arguments::new(words)),
+        _ => run_driver(Arguments::new(words)),
     })
 }
 
@@ -54,11 +60,12 @@ fn run_job(program: &Path, options: &[OsString]) -> io::Result<ExitCode> {
     Err(io::Error::other(format!("cannot run {program}: {error}")))
 }
 
-fn run_driver(arguments: &Arguments) -> io::Result<ExitCode> {
+fn run_driver(arguments: Arguments) -> io::Result<ExitCode> {
     let gfortran = RealCompiler::find(&GFORTRAN)?;
     if arguments.has_any(&["--version"]) {
         return gfortran.show_versions(arguments.given());
     }
+    let arguments = &module::complete(&gfortran, &MODULE, arguments)?;
     let words = match intercepted(&gfortran, arguments) {
         Ok(words) => words,
         Err(error) if is_forbidden(&error) => return Err(error),

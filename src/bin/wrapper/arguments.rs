@@ -53,10 +53,35 @@ impl Arguments {
         if self.has_any(&MAKES_NO_CODE) || self.has_any(&["-###"]) {
             return false;
         }
-        // After `-x`, a file of any name can be Fortran.
-        let sets_language = |word: &OsString| word.as_bytes().starts_with(b"-x");
-        let mut sources = self.own.iter().map(Path::new).filter(|p| is_fortran(p));
-        self.own.iter().any(sets_language) || sources.any(matters)
+        self.own
+            .iter()
+            .any(|word| word.as_bytes().starts_with(b"-x"))
+            || self.sources().any(matters)
+    }
+
+    /// The words that may name Fortran sources. After `-x`, a file of any name can be one.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        let (mut is_declared, mut previous) = (false, OsStr::new(""));
+        self.own.iter().filter_map(move |word| {
+            let option = std::mem::replace(&mut previous, word);
+            let joined = word.as_bytes().strip_prefix(b"-x");
+            if let Some(language) = joined.or((option == "-x").then_some(word.as_bytes())) {
+                is_declared = language.starts_with(b"f");
+                return None;
+            }
+            let path = Path::new(word);
+            let is_source = is_fortran(path) || (is_declared && !path.is_dir());
+            (is_source && option != "-o").then_some(path)
+        })
+    }
+
+    /// With these after the user's own options.
+    pub fn with_options(self, options: Vec<OsString>) -> Self {
+        let mut words = self.given;
+        let end = words.iter().position(|word| word == "--");
+        let end = end.unwrap_or(words.len());
+        words.splice(end..end, options);
+        Self::new(words)
     }
 
     /// The library goes after the user's inputs, which is before the compiler's runtime.
@@ -80,6 +105,16 @@ fn is_fortran(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     let matches = |known: &&str| extension.eq_ignore_ascii_case(known);
     FORTRAN_EXTENSIONS.iter().any(matches)
+}
+
+/// The values of both `-Ivalue` and `-I value`.
+pub fn option_values<'a>(words: &'a [OsString], option: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    words.iter().enumerate().filter_map(move |(index, word)| {
+        match word.as_bytes().strip_prefix(option.as_bytes())? {
+            [] => Some(words.get(index + 1)?.as_bytes()),
+            joined => Some(joined),
+        }
+    })
 }
 
 pub fn expand_response_files(given: &[OsString]) -> Vec<OsString> {

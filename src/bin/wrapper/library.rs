@@ -6,9 +6,7 @@ use std::path::PathBuf;
 
 /// The archive, unlike `fmatmul.o`, adds nothing to a program that has no MATMUL or has the library already.
 pub fn find() -> io::Result<PathBuf> {
-    let mut path = std::env::current_exe()?;
-    path.pop();
-    path.set_file_name("lib/libfmatmul.a");
+    let path = installed("lib/libfmatmul.a")?;
     if path.is_file() {
         return Ok(path);
     }
@@ -16,6 +14,14 @@ pub fn find() -> io::Result<PathBuf> {
         "{} is missing (scripts/install puts the library beside this command)",
         path.display()
     )))
+}
+
+/// Where a file is, if it was installed under the same prefix as this command.
+pub fn installed(relative: &str) -> io::Result<PathBuf> {
+    let mut path = std::env::current_exe()?;
+    path.pop();
+    path.set_file_name(relative);
+    Ok(path)
 }
 
 /// The library was built for the same machine as this command.

@@ -1,8 +1,9 @@
-//! The other names that modules give an intrinsic, as in `use m, only: times => matmul`.
+//! What flang's module files tell: the modules that they use, and the other names that they give
+//! an intrinsic, as in `use m, only: times => matmul`.
 //!
 //! A module file is Fortran in lower case, with one `use m,only:local=>original` for each name.
 
-use super::spelling::Readings;
+use super::spelling::{INTRODUCERS, Readings};
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -10,8 +11,6 @@ use std::path::PathBuf;
 
 type Name = Vec<u8>;
 
-/// What a module's name follows in a source, once the blanks are gone.
-const INTRODUCERS: [&[u8]; 4] = [b"use", b"use::", b"use,non_intrinsic::", b"submodule("];
 const MAX_NAME_LENGTH: usize = 63;
 
 /// The module files that flang could find. A submodule's goes under its ancestor's name, with a `-`.
@@ -31,23 +30,14 @@ impl Modules {
     }
 
     /// What `name` may be called in the modules that these texts use, directly or not.
-    pub fn other_names(mut self, name: &[u8], texts: &[Readings], macros: &[Vec<u8>]) -> Vec<Name> {
-        let mut pending = self.named_in(texts, macros);
+    pub fn other_names(self, name: &[u8], texts: &[Readings], macros: &[Vec<u8>]) -> Vec<Name> {
         let mut renames = HashMap::<Name, HashSet<Name>>::new();
-        while let Some(module) = pending.pop() {
-            let files = self.0.remove(&module).into_iter().flatten();
-            for text in files.flat_map(fs::read) {
-                for (used, item) in String::from_utf8_lossy(&text).lines().filter_map(use_line) {
-                    pending.push(used.into());
-                    if let Some((local, original)) = item.split_once("=>") {
-                        renames
-                            .entry(original.into())
-                            .or_default()
-                            .insert(local.into());
-                    }
-                }
+        self.visit_uses(texts, macros, |_, item| {
+            if let Some((local, original)) = item.split_once("=>") {
+                let locals = renames.entry(original.into()).or_default();
+                locals.insert(local.into());
             }
-        }
+        });
         let (mut found, mut pending) = (Vec::new(), vec![name.to_vec()]);
         while let Some(original) = pending.pop() {
             let locals = renames.remove(&original).unwrap_or_default();
@@ -55,6 +45,31 @@ impl Modules {
             pending.extend(locals);
         }
         found
+    }
+
+    /// Whether a module that these texts use, directly or not, uses the module `name`.
+    pub fn lead_to(self, name: &[u8], texts: &[Readings], macros: &[Vec<u8>]) -> bool {
+        let mut is_used = false;
+        self.visit_uses(texts, macros, |used, _| is_used |= used.as_bytes() == name);
+        is_used
+    }
+
+    fn visit_uses(
+        mut self,
+        texts: &[Readings],
+        macros: &[Vec<u8>],
+        mut visit: impl FnMut(&str, &str),
+    ) {
+        let mut pending = self.named_in(texts, macros);
+        while let Some(module) = pending.pop() {
+            let files = self.0.remove(&module).into_iter().flatten();
+            for text in files.flat_map(fs::read) {
+                for (used, item) in String::from_utf8_lossy(&text).lines().filter_map(use_line) {
+                    pending.push(used.into());
+                    visit(used, item);
+                }
+            }
+        }
     }
 
     fn named_in(&self, texts: &[Readings], macros: &[Vec<u8>]) -> Vec<Name> {

@@ -4,6 +4,9 @@
 const FIXED_FORM_MARGIN: usize = 6;
 const FIXED_FORM_WIDTH: usize = 72;
 
+/// What a module's name follows in a source, once the blanks are gone.
+pub const INTRODUCERS: [&[u8]; 4] = [b"use", b"use::", b"use,non_intrinsic::", b"submodule("];
+
 pub fn contains(text: &[u8], word: &[u8]) -> bool {
     let mut windows = text.windows(word.len());
     windows.any(|window| window.eq_ignore_ascii_case(word))
@@ -64,6 +67,14 @@ impl Readings {
 
     pub fn may_spell(&self, name: &[u8]) -> bool {
         pastes_tokens(&self.directives) || self.joined.iter().any(|text| contains(text, name))
+    }
+
+    pub fn may_use(&self, module: &[u8]) -> bool {
+        let is_used_in = |text: &Vec<u8>| {
+            let mut places = memchr::memmem::find_iter(text, module);
+            places.any(|at| INTRODUCERS.iter().any(|word| text[..at].ends_with(word)))
+        };
+        self.joined.iter().any(is_used_in)
     }
 }
 

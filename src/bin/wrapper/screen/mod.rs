@@ -1,10 +1,11 @@
-//! A quick look at a source's text, so that files without MATMUL cost nothing extra.
+//! A quick look at a source's text, so that files without MATMUL or the module cost nothing extra.
 //!
-//! It errs towards yes, which only costs one more run of flang's front end.
+//! It errs towards yes, which only costs one more run of flang's front end, or an unused option.
 
 mod renames;
 mod spelling;
 
+use super::arguments::option_values;
 use renames::Modules;
 use spelling::{Readings, code_lines, contains, pastes_tokens};
 use std::collections::HashSet;
@@ -37,9 +38,10 @@ impl Screen {
     }
 
     pub fn may_use_matmul(&self, source: &Path) -> bool {
-        let Some(texts) = self.read_with_includes(source) else {
+        let mut texts = Vec::new();
+        if !self.read_with_includes(source, &mut texts) {
             return true;
-        };
+        }
         let is_spelt = |name: &[u8]| {
             self.macros
                 .iter()
@@ -54,39 +56,63 @@ impl Screen {
         names.iter().any(|name| is_spelt(name))
     }
 
-    /// `None` if one of the files cannot be read.
-    fn read_with_includes(&self, source: &Path) -> Option<Vec<Readings>> {
+    /// Whether the source, or an include that can be found, uses this module. With `is_deep`, a use by
+    /// one of flang's module files counts too.
+    pub fn uses_module(&self, source: &Path, name: &str, is_deep: bool) -> bool {
+        let mut texts = Vec::new();
+        self.read_with_includes(source, &mut texts);
+        let name = name.as_bytes();
+        let mut definitions = texts
+            .iter()
+            .map(|text| &text.directives)
+            .chain(&self.macros);
+        let modules = || Modules::in_folders(&self.module_folders);
+        texts.iter().any(|text| text.may_use(name))
+            || definitions.any(|text| contains(text, name))
+            || (is_deep && modules().lead_to(name, &texts, &self.macros))
+    }
+
+    /// Whether one of the user's folders has a module of this name.
+    pub fn finds_module(&self, name: &str) -> bool {
+        let file = Path::new(name).with_extension("mod");
+        let mut folders = self.module_folders.iter();
+        folders.any(|folder| folder.join(&file).is_file())
+    }
+
+    /// Those that a compiler may search after all that `-I` names.
+    pub fn late_module_folders(&self) -> impl Iterator<Item = &Path> {
+        let folders = self.module_folders.iter();
+        let late = folders.filter(|folder| !self.include_folders.contains(folder));
+        late.map(PathBuf::as_path)
+    }
+
+    /// Reads as many of the files as it can, and says whether that was all.
+    fn read_with_includes(&self, source: &Path, texts: &mut Vec<Readings>) -> bool {
         let mut pending = vec![source.to_owned()];
-        let (mut seen, mut texts) = (HashSet::new(), Vec::new());
+        let (mut seen, mut is_complete) = (HashSet::new(), true);
         while let Some(path) = pending.pop() {
-            // Reading a pipe would take the text away from flang.
-            path.is_file().then_some(())?;
-            if !seen.insert(fs::canonicalize(&path).ok()?) {
+            // Reading a pipe would take the text away from the compiler.
+            let file = fs::canonicalize(&path).ok().filter(|file| file.is_file());
+            if file.as_ref().is_some_and(|file| !seen.insert(file.clone())) {
                 continue;
             }
-            let text = fs::read(&path).ok()?;
+            let Some(text) = file.and_then(|file| fs::read(file).ok()) else {
+                is_complete = false;
+                continue;
+            };
             texts.push(Readings::of(&text));
             for operand in code_lines(&text).filter_map(include_operand) {
-                let name = Path::new(OsStr::from_bytes(quoted(operand)?));
-                let beside = [path.parent()?, source.parent()?].into_iter();
-                let folders = beside.chain(self.include_folders.iter().map(PathBuf::as_path));
                 let known = pending.len();
-                pending.extend(folders.map(|f| f.join(name)).filter(|file| file.exists()));
-                (pending.len() > known).then_some(())?;
+                if let Some(name) = quoted(operand).map(OsStr::from_bytes) {
+                    let beside = [path.parent(), source.parent()].into_iter().flatten();
+                    let folders = beside.chain(self.include_folders.iter().map(PathBuf::as_path));
+                    pending.extend(folders.map(|f| f.join(name)).filter(|file| file.exists()));
+                }
+                is_complete &= pending.len() > known;
             }
         }
-        Some(texts)
+        is_complete
     }
-}
-
-/// The values of both `-Ivalue` and `-I value`.
-fn option_values<'a>(words: &'a [OsString], option: &'a str) -> impl Iterator<Item = &'a [u8]> {
-    words.iter().enumerate().filter_map(move |(index, word)| {
-        match word.as_bytes().strip_prefix(option.as_bytes())? {
-            [] => Some(words.get(index + 1)?.as_bytes()),
-            joined => Some(joined),
-        }
-    })
 }
 
 /// What follows the keyword in a `#include` or `INCLUDE` line.
