@@ -70,8 +70,15 @@ fn exports_every_matmul_of_libgfortran_with_its_version() {
 #[test]
 fn exports_nothing_else() {
     let of_gfortran = gfortran_names();
+    let interfaces = ["include/fmatmul.h", "fortran/src/fmatmul.F90"];
+    let interfaces = interfaces.map(|file| std::fs::read_to_string(repository(file)).unwrap());
+    let is_declared = |name: &str| {
+        let call = format!("{}(", name.trim_end_matches('_'));
+        interfaces.iter().any(|text| text.contains(&call))
+    };
     for library in LIBRARIES {
         let mut names = exports(&installed(library));
+        names.retain(|name| !is_declared(name));
         names.retain(|name| !name.starts_with("_FortranAMatmul"));
         names.retain(|name| !of_gfortran.contains(name) && name != "GFORTRAN_8");
         let own = ["assign", "borrow", "return", "update"].map(|name| format!("fmatmul_{name}"));

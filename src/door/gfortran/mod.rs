@@ -5,3 +5,5 @@ mod descriptor;
 mod exports;
 mod fatal;
 mod threads;
+
+pub use descriptor::{Descriptor, Dimension};
