@@ -23,6 +23,7 @@ mod dispatch;
 mod door;
 mod element;
 mod host;
+mod tiles;
 mod tuning;
 mod update;
 mod view;
@@ -45,6 +46,7 @@ pub mod internals {
         Request, Shortcuts, Site, execute_batch, execute_batch_with, execute_update, execute_with,
     };
     pub use crate::door::flang::{Call, Descriptor, Dimension, Form, Terms};
+    pub use crate::door::typed::TypedCall;
     pub use crate::element::{Category, Kind};
     pub use crate::host::float_env;
     pub use crate::host::launcher::rank;

@@ -8,6 +8,8 @@ use crate::element::Kind;
 use fmatmul_kernels::tile::Cursor;
 use std::ops::Range;
 
+pub use fmatmul_kernels::tile::Layout;
+
 /// A matrix in someone's memory. Strides are in bytes: any sign, any alignment.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix {
@@ -182,6 +184,37 @@ pub struct Product {
 }
 
 impl Product {
+    /// From the addresses of `c`, `a` and `b`.
+    ///
+    /// # Safety
+    /// As for [`Matrix::new`].
+    #[inline(always)]
+    pub unsafe fn laid_out([c, a, b]: [*mut u8; 3], kind: Kind, layout: &Layout) -> Self {
+        let Layout { m, k, n, .. } = *layout;
+        // SAFETY: the caller's promise.
+        unsafe {
+            Self {
+                c: Matrix::new(c, kind, [m, n], layout.c),
+                a: Matrix::new(a, kind, [m, k], layout.a),
+                b: Matrix::new(b, kind, [k, n], layout.b),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn layout(&self) -> Layout {
+        let (m, k, n) = self.shape();
+        let strides = |matrix: &Matrix| [matrix.row_stride, matrix.col_stride];
+        Layout {
+            m,
+            k,
+            n,
+            a: strides(&self.a),
+            b: strides(&self.b),
+            c: strides(&self.c),
+        }
+    }
+
     /// # Panics
     /// If the shapes do not conform, or `c` is not of the product's type.
     pub fn new(c: Matrix, a: Matrix, b: Matrix) -> Self {

@@ -90,6 +90,7 @@ fn references(root: &str) -> Vec<(ModulePath, ModulePath)> {
 fn each_layer_names_only_those_below_it() {
     let layers = [
         "door", "dispatch", "backend", "update", "copy", "view", "element", "host", "tuning",
+        "tiles",
     ];
     let depth = |path: &ModulePath| {
         layers

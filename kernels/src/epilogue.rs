@@ -3,7 +3,7 @@
 // Register operations under the contract of `Word`. Indexed loops over constants are what the compiler unrolls.
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
-use crate::simd::{Pair, Register, Word, in_even_lanes, repeated};
+use crate::simd::{Pair, Register, Word, gathered, in_even_lanes, repeated};
 
 /// What to do with finished sums. The scalars have the result's type. Integers can only be added.
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +88,8 @@ pub struct Places<const HEIGHT: usize> {
     /// How many registers of each [`Pair`] hold results, side by side, and the bytes in each.
     pub registers: usize,
     pub bytes: usize,
+    /// From a register's first half to its second, if the two overlap in memory.
+    pub second_half: Option<isize>,
 }
 
 impl<const HEIGHT: usize> Places<HEIGHT> {
@@ -97,6 +99,24 @@ impl<const HEIGHT: usize> Places<HEIGHT> {
             .wrapping_offset(j as isize * self.col)
             .wrapping_offset(self.rows[i])
             .wrapping_add(register * self.bytes)
+    }
+
+    #[inline(always)]
+    pub unsafe fn load<R: Word>(&self, place: *mut u8) -> R {
+        match self.second_half {
+            Some(distance) => gathered(place, distance, R::BYTES / 2),
+            None => R::load(place, self.bytes),
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn store<R: Word>(&self, value: R, place: *mut u8) {
+        let Some(distance) = self.second_half else {
+            return value.store(place, self.bytes);
+        };
+        let (second, half) = (place.offset(distance), R::BYTES / 2);
+        value.store(place, half);
+        second.copy_from_nonoverlapping((&raw const value).cast::<u8>().add(half), half);
     }
 
     /// The same places in the epilogue's addend.
@@ -128,7 +148,7 @@ pub trait Numbers<R: Word> {
         if epilogue.has(Epilogue::ADD) {
             for_each!(sums, addend, |sum, place| Self::add(
                 sum,
-                R::load(place, addend.bytes)
+                addend.load(place)
             ));
         }
     }
@@ -219,7 +239,7 @@ impl<R: Register, const S: usize, const PARTS: usize> Numbers<R> for Floats<S, P
         sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
         addend: &Places<HEIGHT>,
     ) {
-        let (is_complex, bytes) = (PARTS == 2, addend.bytes);
+        let is_complex = PARTS == 2;
         if is_complex && epilogue.has(Epilogue::CONJUGATE_SUMS) {
             let imaginary_signs = in_even_lanes::<R>(Self::SIGN, S).swap(S);
             for_each!(sums, addend, |sum, _| sum.xor(imaginary_signs));
@@ -234,7 +254,7 @@ impl<R: Register, const S: usize, const PARTS: usize> Numbers<R> for Floats<S, P
         if is_complex && epilogue.has(Epilogue::COMPLEX_BETA) {
             let beta = Self::complex_factors(&epilogue.beta);
             for_each!(sums, addend, |sum, place| {
-                sum.add_floats(Self::multiply_complex(R::load(place, bytes), beta), S)
+                sum.add_floats(Self::multiply_complex(addend.load(place), beta), S)
             });
         } else if epilogue.has(Epilogue::ADD) {
             // Multiplying by one is exact, and saves a second copy of this code in every tile.
@@ -243,7 +263,8 @@ impl<R: Register, const S: usize, const PARTS: usize> Numbers<R> for Floats<S, P
                 false => std::ptr::from_ref(const { &Self::ONE }).cast(),
             };
             let beta = Self::factor(beta);
-            for_each!(sums, addend, |sum, place| R::load(place, bytes)
+            for_each!(sums, addend, |sum, place| addend
+                .load::<R>(place)
                 .mul_add_floats(beta, sum, S));
         }
     }

@@ -1,6 +1,7 @@
 //! What the engine knows of its compiled tiles. Everything above this module works on bytes and
 //! function pointers, and exists once.
 
+use crate::held_tiles::HeldTiles;
 use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::tile::Run;
@@ -28,7 +29,7 @@ pub struct Family {
     pub chained: &'static [Tile],
     /// By height less one.
     pub(crate) widths: [u8; MOST],
-    pub(crate) tiles: [[Tile; MOST]; MOST],
+    pub(crate) tiles: [[Option<Tile>; MOST]; MOST],
 }
 
 impl Family {
@@ -39,7 +40,7 @@ impl Family {
 
     #[inline(always)]
     pub fn tile(&self, height: usize, width: usize) -> Tile {
-        self.tiles[(height - 1) % MOST][(width - 1) % MOST]
+        self.tiles[(height - 1) % MOST][(width - 1) % MOST].expect("a tile of this shape")
     }
 
     /// The registers that cover `rows`.
@@ -51,7 +52,7 @@ impl Family {
 
 /// For each small number of rows, the tiles that cover them in one strip: the same that a search of
 /// the families would find, in one look-up.
-pub struct SingleStrips([(Option<&'static [Tile; MOST]>, usize); 33]);
+pub struct SingleStrips([(Option<&'static [Option<Tile>; MOST]>, usize); 33]);
 
 impl SingleStrips {
     /// From families that get narrower, and one for the rows that fill none of them.
@@ -88,13 +89,29 @@ impl SingleStrips {
         strips
     }
 
+    /// Gives the rows that suit a family of overlapping halves to that one.
+    pub(crate) const fn with_halves(mut self, halves: Option<&'static Family>) -> Self {
+        if let Some(family) = halves {
+            let mut rows = family.lanes / 2 + 1;
+            while rows < family.lanes {
+                self.0[rows] = (Some(&family.tiles[0]), family.widths[0] as usize);
+                rows += 1;
+            }
+        }
+        self
+    }
+
     /// The one tile that covers a whole result, which is not empty.
     #[inline(always)]
     pub fn tile(&self, rows: usize, cols: usize) -> Option<Tile> {
         let &(tiles, width) = self.0.get(rows)?;
-        // SAFETY: only an entry with tiles has a width, which is at most `MOST`.
-        (cols.wrapping_sub(1) < width)
-            .then(|| unsafe { *tiles.unwrap_unchecked().get_unchecked(cols - 1) })
+        // SAFETY: only an entry with tiles has a width, and it has every tile up to that.
+        (cols.wrapping_sub(1) < width).then(|| unsafe {
+            tiles
+                .unwrap_unchecked()
+                .get_unchecked(cols - 1)
+                .unwrap_unchecked()
+        })
     }
 }
 
@@ -108,6 +125,10 @@ pub struct Kernels {
     pub outer: &'static [Family],
     /// For two or three such rows of real(4), where it halves the loads and multiplications.
     pub twos: Option<&'static Family>,
+    /// For rows that fill more than half of the widest register, but not all of it.
+    pub halves: Option<&'static Family>,
+    /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
+    pub held: HeldTiles,
     /// For dense columns of `c` and any `a`, widest first, down to single elements. Only the BLAS
     /// types have them.
     pub gathered: &'static [Family],
@@ -138,6 +159,15 @@ impl Kernels {
             }
         }
         self.twos.filter(|_| rows > 1).unwrap_or(self.single)
+    }
+
+    /// The family whose tiles cover `rows` in the fewest registers.
+    #[inline(always)]
+    pub fn covering(&self, rows: usize) -> &Family {
+        match self.halves {
+            Some(halves) if rows < halves.lanes && 2 * rows > halves.lanes => halves,
+            _ => self.outer_for(rows),
+        }
     }
 
     /// The widest gathering family that `rows` can fill.

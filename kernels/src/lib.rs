@@ -9,6 +9,7 @@
 mod arithmetic;
 mod epilogue;
 mod family;
+mod held_tiles;
 mod kind;
 pub mod pack;
 pub mod simd;
@@ -17,5 +18,6 @@ pub mod tile;
 
 pub use epilogue::Epilogue;
 pub use family::{Family, Kernels, Tile};
+pub use held_tiles::{HELD_DEPTH, HELD_ROWS, HeldTile, HeldTiles};
 pub use kind::{Category, Kind};
 pub use tables::KernelSet;

@@ -2,11 +2,13 @@
 
 use crate::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
 use crate::family::{Family, Kernels, MOST, SingleStrips, Tile};
+use crate::held_tiles::{Height, HeldTiles};
 use crate::kind::Kind;
 use crate::pack::Packer;
-use crate::simd::{Baseline, Isa, Level, Register, Word};
+use crate::simd::{Baseline, Level, Register, Word};
 use crate::tile::{
-    Columns, Combine, DENSE, Dot, GATHERED, Outer, PACKED, Rows, Run, SINGLE, TWO, register_bytes,
+    Columns, Combine, DENSE, Dot, GATHERED, HALVES, Outer, PACKED, Rows, SINGLE, TWO,
+    register_bytes,
 };
 
 /// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
@@ -25,18 +27,16 @@ pub struct KernelSet {
 }
 
 impl KernelSet {
-    #[inline]
-    pub fn of(isa: Isa) -> &'static Self {
-        match isa.level() {
-            Level::Baseline => &BASELINE,
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => &x86::AVX2,
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => &x86::AVX512,
-            #[cfg(all(target_arch = "x86_64", feature = "emulated-avx512"))]
-            Level::EmulatedAvx512 => &x86::EMULATED_AVX512,
-        }
-    }
+    /// By [`Level`]. A constant, so that the crate which uses it refers to each type's kernels by name.
+    pub const ALL: [Self; Level::COUNT] = [
+        BASELINE,
+        #[cfg(target_arch = "x86_64")]
+        x86::AVX2,
+        #[cfg(target_arch = "x86_64")]
+        x86::AVX512,
+        #[cfg(all(target_arch = "x86_64", feature = "emulated-avx512"))]
+        x86::EMULATED_AVX512,
+    ];
 
     /// The kernels that work on this type as it is.
     #[inline(always)]
@@ -62,10 +62,6 @@ impl KernelSet {
     }
 }
 
-unsafe fn missing(_: &Run) {
-    unreachable!("no tile of this shape");
-}
-
 /// Fills a family with the tiles that `$widths` allows. Only those are compiled.
 macro_rules! tiles {
     ($widths:ident, $kernel:ident $generics:tt) => {
@@ -75,7 +71,7 @@ macro_rules! tiles {
         [$(tiles!(@row $widths, $kernel $generics, $height, $all)),*]
     };
     (@row $widths:ident, $kernel:ident $generics:tt, $height:literal, [$($width:literal)*]) => {
-        [$(if $width <= $widths[$height - 1] { tiles!(@one $kernel $generics, $height, $width) } else { missing }),*]
+        [$(if $width <= $widths[$height - 1] { Some(tiles!(@one $kernel $generics, $height, $width)) } else { None }),*]
     };
     (@one $kernel:ident [$($generic:ident),*], $height:literal, $width:literal) => {
         R::enter::<$kernel<$($generic,)* $height, $width>> as Tile
@@ -110,6 +106,7 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
     let (main_height, main_width) = main_tile::<M, R>();
     let sums = main_height * main_width;
     let (height, tall) = match (widest, LAYOUT) {
+        (_, HALVES) => (1, 1),
         (_, SINGLE) => (least(sums, 3), least(sums, 4)),
         (true, GATHERED) => (main_height, main_height),
         (true, _) => (main_height, if tuned { MOST / M::SUMS } else { 4 }),
@@ -136,7 +133,7 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
         shallow,
         tall,
         packer: None,
-        chained: if M::IS_REAL && LAYOUT != GATHERED {
+        chained: if M::IS_REAL && LAYOUT != GATHERED && LAYOUT != HALVES {
             const {
                 &[
                     R::enter::<Outer<M, R, LAYOUT, 1, 1, CHAINS>> as Tile,
@@ -162,6 +159,15 @@ const fn dense_outer<M: Arithmetic<R>, R: Register>(widest: bool, tuned: bool) -
 const fn twos<M: Arithmetic<R>, R: Word>() -> Option<&'static Family> {
     if M::IS_REAL && M::SIZES[0] == 4 {
         Some(const { &outer::<M, R, TWO>(false, false) })
+    } else {
+        None
+    }
+}
+
+/// Narrower registers gain too little: two of them have as many multipliers as one of twice the width.
+const fn halves<M: Arithmetic<R>, R: Word>() -> Option<&'static Family> {
+    if R::BYTES == 64 {
+        Some(const { &outer::<M, R, HALVES>(true, true) })
     } else {
         None
     }
@@ -211,12 +217,22 @@ const fn rows<M: Arithmetic<R>, R: Register>() -> &'static [Tile] {
     }
 }
 
+/// Gives kernels a symbol. scripts/install keeps those that are not called `REAL8` out of programs that
+/// multiply only that type, and their addresses are then null.
+macro_rules! named {
+    ($name:ident, $kernels:expr) => {{
+        static $name: Kernels = $kernels;
+        &$name
+    }};
+}
+
 /// A [`KernelSet`] for a widest register, the narrower ones, and the one for single elements.
+/// `holds` says whether it has held tiles.
 macro_rules! kernel_set {
-    ($wide:ty, [$($narrow:ty),*], $single:ty) => {{
+    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal) => {{
         macro_rules! kernels {
             ($math:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
-                &const {
+                const {
                     const TILE: (usize, usize) = main_tile::<$math, $wide>();
                     const OUTER: &[Family] = &[
                         dense_outer::<$math, $wide>(true, $tuned),
@@ -232,13 +248,30 @@ macro_rules! kernel_set {
                         &[]
                     };
                     const TWOS: Option<&Family> = twos::<$math, $single>();
+                    const HALVED: Option<&Family> = if $tuned { halves::<$math, $wide>() } else { None };
                     Kernels {
                         kinds: $kinds,
                         element_bytes: $kinds[0].size() as isize,
                         outer: OUTER,
                         twos: TWOS,
+                        halves: HALVED,
+                        held: if $tuned && $holds {
+                            HeldTiles::of(&[
+                                $(
+                                    &const { Height::of::<$math, $narrow, 1, true>() },
+                                    &const { Height::of::<$math, $narrow, 1, false>() },
+                                )*
+                                &const { Height::of::<$math, $wide, 1, true>() },
+                                &const { Height::of::<$math, $wide, 1, false>() },
+                                &const { Height::of::<$math, $wide, 2, false>() },
+                                &const { Height::of::<$math, $wide, 3, false>() },
+                                &const { Height::of::<$math, $wide, 4, false>() },
+                            ])
+                        } else {
+                            HeldTiles::NONE
+                        },
                         gathered: GATHERING,
-                        dense_strips: SingleStrips::of(OUTER, TWOS),
+                        dense_strips: SingleStrips::of(OUTER, TWOS).with_halves(HALVED),
                         gathered_strips: SingleStrips::of(GATHERING, None),
                         single: &const { outer::<$math, $single, SINGLE>(false, false) },
                         dot: $dot,
@@ -260,21 +293,21 @@ macro_rules! kernel_set {
         }
         KernelSet::new(
             [
-                kernels!(Real<4>, Real4, tuned: true),
-                kernels!(Real<8>, Real8, tuned: true),
-                kernels!(Complex<4>, Complex4, tuned: true),
-                kernels!(Complex<8>, Complex8, tuned: true),
-                kernels!(Integer<1>, Integer1, tuned: false),
-                kernels!(Integer<2>, Integer2, tuned: false),
-                kernels!(Integer<4>, Integer4, tuned: false),
-                kernels!(Integer<8>, Integer8, tuned: false),
+                named!(OPTIONAL, kernels!(Real<4>, Real4, tuned: true)),
+                named!(REAL8, kernels!(Real<8>, Real8, tuned: true)),
+                named!(OPTIONAL, kernels!(Complex<4>, Complex4, tuned: true)),
+                named!(OPTIONAL, kernels!(Complex<8>, Complex8, tuned: true)),
+                named!(OPTIONAL, kernels!(Integer<1>, Integer1, tuned: false)),
+                named!(OPTIONAL, kernels!(Integer<2>, Integer2, tuned: false)),
+                named!(OPTIONAL, kernels!(Integer<4>, Integer4, tuned: false)),
+                named!(OPTIONAL, kernels!(Integer<8>, Integer8, tuned: false)),
                 &INTEGER16,
             ],
             [
-                kernels!(Real<4, 2>, Complex4 * Real4 = Complex4),
-                kernels!(Real<8, 2>, Complex8 * Real8 = Complex8),
-                kernels!(Complex<4, 1>, Real4 * Complex4 = Complex4),
-                kernels!(Complex<8, 1>, Real8 * Complex8 = Complex8),
+                named!(OPTIONAL, kernels!(Real<4, 2>, Complex4 * Real4 = Complex4)),
+                named!(OPTIONAL, kernels!(Real<8, 2>, Complex8 * Real8 = Complex8)),
+                named!(OPTIONAL, kernels!(Complex<4, 1>, Real4 * Complex4 = Complex4)),
+                named!(OPTIONAL, kernels!(Complex<8, 1>, Real8 * Complex8 = Complex8)),
             ],
         )
     }};
@@ -300,6 +333,8 @@ static INTEGER16: Kernels = Kernels {
     element_bytes: 16,
     outer: &[],
     twos: None,
+    halves: None,
+    held: HeldTiles::NONE,
     gathered: &[],
     single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
     dot: &[],
@@ -311,19 +346,24 @@ static INTEGER16: Kernels = Kernels {
     combine: i128::enter::<Combine<Integer<16>, i128>>,
 };
 
-static BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline);
+/// CPUs that have only SSE2 are too rare to repay held tiles.
+#[cfg(target_arch = "x86_64")]
+const BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline, holds: false);
+#[cfg(target_arch = "aarch64")]
+const BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline, holds: true);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use super::*;
     use crate::simd::x86::{Avx2, Avx512, HalfAvx2};
 
-    pub static AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2);
-    pub static AVX512: KernelSet = kernel_set!(Avx512, [Avx2, HalfAvx2], HalfAvx2);
+    pub const AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2, holds: true);
+    pub const AVX512: KernelSet = kernel_set!(Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true);
     #[cfg(feature = "emulated-avx512")]
-    pub static EMULATED_AVX512: KernelSet = kernel_set!(
+    pub const EMULATED_AVX512: KernelSet = kernel_set!(
         crate::simd::doubled::Doubled<Avx2>,
         [Avx2, HalfAvx2],
-        HalfAvx2
+        HalfAvx2,
+        holds: true
     );
 }

@@ -13,6 +13,7 @@ use super::watch;
 use crate::host::loaded::{self, LoadedFile};
 use crate::host::openmp::OpenMp;
 use crate::host::settings::Settings;
+use crate::tiles::{TILES, Tiles};
 use std::ffi::CString;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
@@ -21,7 +22,7 @@ const BUILD: u64 = match u64::from_str_radix(env!("FMATMUL_BUILD_ID"), 16) {
     Ok(id) => id,
     Err(_) => panic!("not a hexadecimal number"),
 };
-/// The note of this type holds `BUILD`, then the distance from there to `serve`, in 8 bytes each.
+/// The note of this type holds `BUILD`, then the distances from there to `serve` and to `TILES`, in 8 bytes each.
 const NOTE_TYPE: u32 = 1;
 
 /// What one copy hands to another.
@@ -93,15 +94,15 @@ fn choose(job: &Job, settings: &Settings) -> usize {
     {
         return THIS_COPY;
     }
-    let as_owner = |first: Option<Candidate>| match first {
-        Some(Candidate { serve, .. }) if serve != own => serve,
-        _ => THIS_COPY,
-    };
+    let is_other = |first: &Candidate| first.serve != own;
     // Its team may be at work for a constructor, whose thread has the lock that `pin` would wait for.
     if OpenMp::linked().is_team_worker() {
-        return as_owner(loaded::find_loaded(Candidate::in_file));
+        let first = loaded::find_loaded(Candidate::in_file);
+        let other = first.filter(|first| is_other(first) && !first.lacks_our_tiles());
+        return other.map_or(THIS_COPY, |other| other.serve);
     }
-    let owner = as_owner(pin_first_copy());
+    let other = pin_first_copy().filter(|first| is_other(first) && first.gets_our_tiles(own));
+    let owner = other.map_or(THIS_COPY, |other| other.serve);
     OWNER.store(owner, Release);
     owner
 }
@@ -112,20 +113,46 @@ struct Candidate {
     /// Empty for the executable.
     path: CString,
     serve: usize,
+    tiles: usize,
 }
 
 impl Candidate {
     fn in_file(file: &LoadedFile) -> Option<Self> {
         let note = file.note(c"fmatmul", NOTE_TYPE)?;
-        let distance = note.strip_prefix(&BUILD.to_ne_bytes())?;
-        let offset = isize::from_ne_bytes(distance.try_into().ok()?);
+        let distances = note.strip_prefix(&BUILD.to_ne_bytes())?;
+        let address = |index: usize| {
+            let distance = distances.chunks(8).nth(index)?;
+            let offset = isize::from_ne_bytes(distance.try_into().ok()?);
+            Some((distance.as_ptr().expose_provenance()).wrapping_add_signed(offset))
+        };
         Some(Self {
             path: file.kept_path()?,
-            serve: distance
-                .as_ptr()
-                .expose_provenance()
-                .wrapping_add_signed(offset),
+            serve: address(0)?,
+            tiles: address(1)?,
         })
+    }
+
+    fn tiles(&self) -> &Tiles {
+        // SAFETY: a note of this build gave the address.
+        unsafe { &*std::ptr::with_exposed_provenance(self.tiles) }
+    }
+
+    fn lacks_our_tiles(&self) -> bool {
+        TILES.has_every_type() && !self.tiles().has_every_type()
+    }
+
+    /// Whether it has them, or can borrow them. `own` is the address of our `serve`.
+    fn gets_our_tiles(&self, own: usize) -> bool {
+        if !self.lacks_our_tiles() {
+            return true;
+        }
+        let this = loaded::find_loaded(|file| Self::in_file(file).filter(|copy| copy.serve == own));
+        let stays = this.is_some_and(|this| loaded::pin(&this.path).is_some());
+        if stays {
+            // SAFETY: the note is of this build, and we are pinned.
+            unsafe { self.tiles().borrow_from(&TILES) };
+        }
+        stays
     }
 }
 
@@ -151,15 +178,18 @@ fn serve_with_note() -> usize {
         std::arch::asm!(
             ".pushsection .note.fmatmul,\"a\",%note",
             ".balign 4",
-            ".long 8, 16, {note_type}",
+            ".long 8, 24, {note_type}",
             ".asciz \"fmatmul\"",
             ".quad {build}",
             ".hidden {serve}",
             ".quad {serve} - .",
+            ".hidden {tiles}",
+            ".quad {tiles} - .",
             ".popsection",
             note_type = const NOTE_TYPE,
             build = const BUILD,
             serve = sym serve,
+            tiles = sym TILES,
             options(nomem, nostack, preserves_flags),
         );
     }

@@ -6,9 +6,10 @@ use crate::backend::native::{Engine, on_stack, small};
 use crate::copy::copy;
 use crate::element::Kind;
 use crate::host::settings::Settings;
+use crate::tiles::TILES;
 use crate::tuning::{Cpu, Tuning};
 use crate::update::{Scaling, Update};
-use crate::view::{Matrix, Product};
+use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::{Epilogue, KernelSet};
 use std::sync::atomic::{AtomicPtr, Ordering::*};
 use std::{mem, ptr};
@@ -52,6 +53,8 @@ pub struct Shortcut<'a> {
 pub struct Prepared(Epilogue);
 
 impl Prepared {
+    pub const BARE: Self = Self(Epilogue::OVERWRITE);
+
     /// For three matrices of this kind. `None` if the update needs the general way.
     #[inline(always)]
     pub fn new(scaling: Scaling, kind: Kind) -> Option<Self> {
@@ -110,7 +113,7 @@ impl<'a> Shortcuts<'a> {
     #[inline]
     pub(super) fn on(cpu: Cpu) -> Self {
         Self {
-            kernels: KernelSet::of(cpu.isa),
+            kernels: TILES.of(cpu.isa),
             tuning: cpu.tuning,
             profiled: None,
         }
@@ -176,6 +179,26 @@ impl Shortcut<'_> {
     pub unsafe fn multiply(self, product: &Product) {
         // SAFETY: the caller's promise.
         unsafe { self.run(product, const { &Epilogue::OVERWRITE }) }
+    }
+
+    /// Computes the update in one call of a held tile, or does nothing. That reads all of `a` first, and a
+    /// column of `b` and of the addend before it writes that of `c`.
+    ///
+    /// # Safety
+    /// The addresses, of `c`, `a` and `b`, must be of matrices of this kind and layout, whose overlap allows
+    /// that order. `prepared` must be for them.
+    #[inline(always)]
+    pub unsafe fn try_held(
+        self,
+        [c, a, b]: [*mut u8; 3],
+        layout: &Layout,
+        prepared: &Prepared,
+    ) -> Option<()> {
+        (self.profiled.is_none() && small::takes_if_held(layout)).then_some(())?;
+        let tile = small::held(self.engine, layout, &prepared.0)?;
+        // SAFETY: the caller's promise.
+        unsafe { tile(c, a, b, layout, &prepared.0) };
+        Some(())
     }
 
     /// For a result that may overlap an operand, as in `x = matmul(r, x)`: it is computed on the stack, and

@@ -6,3 +6,4 @@ mod gfortran;
 mod module;
 mod result;
 pub mod rust;
+pub mod typed;

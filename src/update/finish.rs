@@ -5,10 +5,11 @@ use super::scaling::Scaling;
 use super::statement::Update;
 use crate::copy::copy;
 use crate::element::{Extended, Kind, Quad, converter};
+use crate::tiles::TILES;
 use crate::view::Matrix;
 use fmatmul_kernels::simd::Isa;
 use fmatmul_kernels::tile::Run;
-use fmatmul_kernels::{Epilogue, KernelSet, Kernels};
+use fmatmul_kernels::{Epilogue, Kernels};
 use std::num::Wrapping;
 use std::ops::{Add, Mul, Sub};
 
@@ -31,7 +32,7 @@ impl Update {
         }
         match c.kind.part().signed() {
             Kind::Real4 | Kind::Real8 => {
-                let kernels = KernelSet::of(Isa::best()).uniform(c.kind);
+                let kernels = TILES.of(Isa::best()).uniform(c.kind);
                 let addend = self.addend.map_or(*c, |addend| addend.matrix);
                 let conjugates = [false; 2];
                 let epilogue = Scaling {

@@ -81,7 +81,20 @@ fn exports_nothing_else() {
         names.retain(|name| !is_declared(name));
         names.retain(|name| !name.starts_with("_FortranAMatmul"));
         names.retain(|name| !of_gfortran.contains(name) && name != "GFORTRAN_8");
-        let own = ["assign", "borrow", "return", "update"].map(|name| format!("fmatmul_{name}"));
+        // The archive's two objects share these, which no link exports.
+        names.retain(|name| !(library.ends_with(".a") && name.starts_with("fmatmul_inner_")));
+        let own = [
+            "assign",
+            "assign_complex4",
+            "assign_complex8",
+            "assign_real4",
+            "assign_real8",
+            "borrow",
+            "mismatch",
+            "return",
+            "update",
+        ]
+        .map(|name| format!("fmatmul_{name}"));
         assert_eq!(Vec::from_iter(names), own, "{library}");
     }
 }

@@ -8,6 +8,7 @@ mod api;
 mod batch_api;
 mod batches;
 mod exact;
+mod held;
 mod rounding;
 mod routing;
 mod updates;

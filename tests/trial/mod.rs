@@ -6,8 +6,11 @@ pub mod batch;
 pub mod guarded;
 pub mod reference;
 pub mod statement;
+mod typed;
 
-use fmatmul::internals::{Call, Form, Kind, Route, Settings, Shortcuts, Terms, execute_with};
+use fmatmul::internals::{
+    Call, Form, Kind, Route, Settings, Shortcuts, Terms, TypedCall, execute_with,
+};
 use guarded::{Guarded, Layout, POISON};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -57,31 +60,65 @@ impl Trial {
         }
     }
 
-    /// Panics on any wrong byte, by the shortcut if that takes the call, and by the dispatcher.
+    /// Panics on any wrong byte, by each shortcut that takes the call, and by the dispatcher.
     /// Returns the route that the dispatcher took.
     pub fn check(&self, settings: &Settings) -> Route {
         // No shortcut takes more, and a long trial should not be set up twice.
         if self.kinds[0] == self.kinds[1] && self.shape.iter().product::<usize>() <= 1 << 18 {
             self.check_shortcut(settings);
+            if self.suits_the_typed_door() {
+                self.check_typed(settings);
+            }
         }
-        let run = |call: &Call| Some(call.run(|request| execute_with(request, settings).route));
+        let run =
+            |call: &Call, _: &_| Some(call.run(|request| execute_with(request, settings).route));
         self.check_by(settings, run).unwrap()
     }
 
     /// Whether the shortcut took the call, as it does in a program that runs without a profile.
     pub fn check_shortcut(&self, settings: &Settings) -> bool {
-        let run = |call: &Call| {
+        let run = |call: &Call, _: &_| {
             call.try_shortcut(Shortcuts::under(settings)?)
                 .map(|()| "the shortcut")
         };
         self.check_by(settings, run).is_some()
     }
 
-    /// If `run` gives `None`, it must have left the result as it was.
+    fn suits_the_typed_door(&self) -> bool {
+        BLAS_KINDS.contains(&self.kinds[0]) && self.form & Form::ALLOCATE == 0
+    }
+
+    /// Through the typed door's ways in their order. Returns the name of the one that took the call.
+    pub fn check_typed(&self, settings: &Settings) -> &'static str {
+        assert!(self.kinds[0] == self.kinds[1] && self.suits_the_typed_door());
+        let is_bare = self.statement.is_none();
+        let run = |_: &_, call: &TypedCall| {
+            let shortcuts = Shortcuts::under(settings);
+            Some(
+                if shortcuts
+                    .and_then(|all| call.try_held(all, is_bare))
+                    .is_some()
+                {
+                    "held"
+                } else if shortcuts
+                    .and_then(|all| call.try_shortcut(all, is_bare))
+                    .is_some()
+                {
+                    "small"
+                } else {
+                    call.run(|request| execute_with(request, settings));
+                    "general"
+                },
+            )
+        };
+        self.check_by(settings, run).unwrap()
+    }
+
+    /// `run` gets the call for each door. If it gives `None`, it must have left the result as it was.
     fn check_by<T: std::fmt::Debug>(
         &self,
         settings: &Settings,
-        run: impl FnOnce(&Call) -> Option<T>,
+        run: impl FnOnce(&Call, &TypedCall) -> Option<T>,
     ) -> Option<T> {
         let [m, k, n] = self.shape;
         let kind = self.kinds[0].promote(self.kinds[1]).unwrap();
@@ -210,8 +247,27 @@ impl Trial {
                 call
             }
         };
+        let arrays = [&result, &x, if self.overwrites_y { &result } else { y }];
+        let other_addend = addend.as_ref().map(|(_, array)| array);
+        let (addresses, record) = typed::arguments(
+            self,
+            arrays,
+            other_addend,
+            &scalar_bytes,
+            x_vector.is_some(),
+        );
+        // SAFETY: the record describes the arrays. The call is used only if it suits the door.
+        let typed = unsafe {
+            TypedCall::new(
+                kind,
+                addresses,
+                record.as_ptr().cast(),
+                c"trial.f90".as_ptr(),
+                1,
+            )
+        };
         let before = result.bytes().to_vec();
-        let Some(route) = run(&call) else {
+        let Some(route) = run(&call, &typed) else {
             assert!(result.bytes() == before, "declined, but wrote: {self:?}");
             return None;
         };

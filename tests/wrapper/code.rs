@@ -3,7 +3,9 @@
 use crate::folder::Folder;
 use crate::support::Flang;
 
+/// The start of the name of each call for a bare product.
 const CALL: &str = "fmatmul_assign";
+const REAL8: [&str; 2] = ["fmatmul_assign_real8", "fmatmul_mismatch"];
 
 /// A subroutine's undefined symbols at -O3.
 fn needs(flang: Flang, declarations: &str, statements: &str) -> Vec<String> {
@@ -26,7 +28,7 @@ fn dummy_arrays_need_no_temporary_and_no_copy() {
         ] {
             assert_eq!(
                 needs(flang, declarations, statements),
-                [CALL],
+                REAL8,
                 "{declarations}"
             );
         }
@@ -43,7 +45,7 @@ fn whole_statements_need_no_temporary_and_no_copy() {
         c(n:, n:) = c(n:, n:) - matmul(c(n:, :n - 1), c(:n - 1, n:))";
     for flang in [Flang::V19, Flang::V22] {
         let symbols = needs(flang, "complex(8) :: a(:, :), b(:, :), c(:, :)", statements);
-        assert_eq!(symbols, [CALL, "fmatmul_update"]);
+        assert_eq!(symbols, ["fmatmul_assign_complex8", "fmatmul_mismatch"]);
     }
 }
 
@@ -53,7 +55,7 @@ fn small_temporaries_are_on_the_stack() {
     let statements = "c = c + n * matmul(transpose(b), matmul(a, b))
         a(1, 1) = dot_product(b(1, :), matmul(c, c(:, 1)))";
     let symbols = needs(Flang::V22, declarations, statements);
-    assert_eq!(symbols, [CALL, "fmatmul_update"]);
+    assert_eq!(symbols, REAL8);
 }
 
 #[test]
@@ -108,7 +110,10 @@ fn sum_and_cshift_stay_inline() {
     let declarations = "real(8) :: a(n, n), b(n, n), c(n, n)";
     let statements = "c = matmul(a, b)\na = cshift(b, 1)\nb(1, 1) = sum(c)";
     let symbols = needs(Flang::V22, declarations, statements);
-    assert!(symbols.iter().any(|name| name == CALL), "{symbols:?}");
+    assert!(
+        symbols.iter().any(|name| name.starts_with(CALL)),
+        "{symbols:?}"
+    );
     assert!(
         !symbols.iter().any(|name| name.starts_with("_Fortran")),
         "{symbols:?}"
@@ -143,7 +148,10 @@ fn a_target_region_keeps_flangs_expansion() {
     let folder = Folder::with("s.f90", source);
     let calls = |options: &str| {
         folder.build(Flang::V22, &format!("-O2 -c s.f90 {options}"));
-        folder.undefined("s.o").iter().any(|name| name == CALL)
+        folder
+            .undefined("s.o")
+            .iter()
+            .any(|name| name.starts_with(CALL))
     };
     assert!(calls("") && !calls("-fopenmp"));
 }
@@ -152,7 +160,7 @@ fn a_target_region_keeps_flangs_expansion() {
 fn a_forall_saves_no_right_hand_sides() {
     let declarations = "real(8) :: a(:, :), b(:, :), c(:, :)";
     let statement = "forall (i = 1:n) c(:, i) = matmul(a, b(:, i))";
-    assert_eq!(needs(Flang::V22, declarations, statement), [CALL]);
+    assert_eq!(needs(Flang::V22, declarations, statement), REAL8);
 }
 
 #[test]

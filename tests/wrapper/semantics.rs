@@ -158,7 +158,8 @@ fn a_name_that_a_module_gives_matmul_is_rewritten() {
         assert!(
             folder
                 .undefined("user.o")
-                .contains(&"fmatmul_assign".into())
+                .iter()
+                .any(|name| name.starts_with("fmatmul_assign"))
         );
         assert_eq!(folder.runs_in_library().1, 4);
     }

@@ -45,6 +45,8 @@ impl<R: Register> Word for Doubled<R> {
 }
 
 impl<R: Register> Register for Doubled<R> {
+    super::enter_whole!(#[target_feature(enable = "avx2,fma")]);
+
     #[inline(always)]
     unsafe fn swap(self, size: usize) -> Self {
         if size == R::BYTES {

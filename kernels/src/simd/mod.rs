@@ -34,6 +34,13 @@ pub enum Level {
     EmulatedAvx512,
 }
 
+impl Level {
+    pub const COUNT: usize = match cfg!(target_arch = "x86_64") {
+        true => 3 + cfg!(feature = "emulated-avx512") as usize,
+        false => 1,
+    };
+}
+
 impl Isa {
     /// Slowest first.
     pub fn available() -> impl Iterator<Item = Isa> {
@@ -118,6 +125,35 @@ pub trait Kernel {
     unsafe fn run(arguments: &Self::Arguments);
 }
 
+/// A [`Kernel`] for a whole product, which gets the addresses of `c`, `a` and `b` in registers.
+pub trait WholeKernel {
+    type Layout;
+    type Epilogue;
+
+    /// # Safety
+    /// Whatever the kernel asks of its arguments.
+    unsafe fn run(matrices: [*mut u8; 3], layout: &Self::Layout, epilogue: *const Self::Epilogue);
+}
+
+/// Defines [`Register::enter_whole`], with these attributes.
+macro_rules! enter_whole {
+    ($(#[$attribute:meta])*) => {
+        $(#[$attribute])*
+        unsafe extern "C" fn enter_whole<K: $crate::simd::WholeKernel>(
+            c: *mut u8,
+            a: *mut u8,
+            b: *mut u8,
+            layout: &K::Layout,
+            epilogue: *const K::Epilogue,
+        ) {
+            // SAFETY: the caller's promise.
+            unsafe { K::run([c, a, b], layout, epilogue) }
+        }
+    };
+}
+#[cfg(target_arch = "x86_64")]
+use enter_whole;
+
 /// What a kernel holds in a register. `size` and `bytes` are constants at every call, so each method folds to an
 /// instruction or two.
 ///
@@ -143,6 +179,8 @@ pub trait Word: Copy + 'static {
 
 /// A vector register, under the contract of [`Word`].
 pub trait Register: Word {
+    enter_whole!();
+
     unsafe fn and(self, other: Self) -> Self;
     unsafe fn xor(self, other: Self) -> Self;
     /// Exchanges neighbouring groups of `size` bytes.
@@ -184,6 +222,23 @@ pub unsafe fn in_even_lanes<R: Register>(pattern: u64, size: usize) -> R {
     unsafe { repeated(lane * (u128::MAX / (u128::MAX >> (128 - 16 * size)))) }
 }
 
+/// Reads each piece of `size` bytes from the address that `place` gives for its number.
+///
+/// # Safety
+/// As for [`Word`].
+#[inline(always)]
+pub unsafe fn assembled<R: Word>(size: usize, place: impl Fn(usize) -> *const u8) -> R {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut register = R::zero();
+        for piece in 0..R::BYTES / size {
+            let to = (&raw mut register).cast::<u8>().add(piece * size);
+            to.copy_from_nonoverlapping(place(piece), size);
+        }
+        register
+    }
+}
+
 /// Reads each lane of `size` bytes from a place of its own, `stride` bytes after the last.
 ///
 /// # Safety
@@ -191,14 +246,7 @@ pub unsafe fn in_even_lanes<R: Register>(pattern: u64, size: usize) -> R {
 #[inline(always)]
 pub unsafe fn gathered<R: Word>(from: *const u8, stride: isize, size: usize) -> R {
     // SAFETY: the caller's promise.
-    unsafe {
-        let mut register = R::zero();
-        for lane in 0..R::BYTES / size {
-            let place = (&raw mut register).cast::<u8>().add(lane * size);
-            place.copy_from_nonoverlapping(from.offset(lane as isize * stride), size);
-        }
-        register
-    }
+    unsafe { assembled(size, |lane| from.offset(lane as isize * stride)) }
 }
 
 /// Reads 16 bytes from as many rows as a register has lanes of `size`, and returns their `16 / size` columns.
@@ -222,14 +270,26 @@ pub unsafe fn transposed_patch<R: Register>(
                 side as isize * row_stride,
             );
         }
-        for _ in 0..side.ilog2() {
-            let before = lines;
-            for i in 0..side / 2 {
-                [lines[2 * i], lines[2 * i + 1]] = before[i].unpack(before[i + side / 2], size);
-            }
-        }
-        lines
+        transposed_lines(lines, size)
     }
+}
+
+/// Transposes the square that the first `16 / size` lines have in each 16 bytes.
+///
+/// # Safety
+/// As for [`Word`].
+#[inline(always)]
+pub unsafe fn transposed_lines<R: Register>(mut lines: [R; 16], size: usize) -> [R; 16] {
+    let side = 16 / size;
+    for _ in 0..side.ilog2() {
+        let before = lines;
+        for i in 0..side / 2 {
+            // SAFETY: the caller's promise.
+            [lines[2 * i], lines[2 * i + 1]] =
+                unsafe { before[i].unpack(before[i + side / 2], size) };
+        }
+    }
+    lines
 }
 
 /// Calls an intrinsic on registers, whatever lane type it declares.

@@ -63,6 +63,8 @@ macro_rules! register {
         }
 
         impl Register for $name {
+            super::enter_whole!(#[target_feature(enable = $features)]);
+
             #[inline(always)]
             unsafe fn and(self, other: Self) -> Self {
                 call!($and, self, other)

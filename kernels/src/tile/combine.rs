@@ -26,6 +26,7 @@ impl<M: Arithmetic<R>, R: Word> Combine<M, R> {
             col: 0,
             registers: 1,
             bytes,
+            second_half: None,
         };
         M::Result::apply(&*run.epilogue, &mut sums, &addend);
         for i in 0..COUNT {

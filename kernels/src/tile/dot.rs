@@ -67,6 +67,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
             col: run.c.col,
             registers: 1,
             bytes: size,
+            second_half: None,
         };
         let signs = M::signs(epilogue);
         for i in 0..HEIGHT {

@@ -10,6 +10,7 @@
 mod columns;
 mod combine;
 mod dot;
+mod held;
 mod outer;
 mod rows;
 mod run;
@@ -17,6 +18,9 @@ mod run;
 pub use columns::Columns;
 pub use combine::Combine;
 pub use dot::Dot;
-pub use outer::{DENSE, GATHERED, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes};
+pub use held::{BARE, BY_COLUMNS, BY_ROWS, Held, Layout};
+pub use outer::{
+    DENSE, GATHERED, HALVES, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes,
+};
 pub use rows::Rows;
 pub use run::{Cursor, Run};

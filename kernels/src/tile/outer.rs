@@ -16,6 +16,8 @@ pub const PACKED: u8 = 2;
 pub const GATHERED: u8 = 3;
 /// Two neighbouring elements, where four would fill the narrowest register.
 pub const TWO: u8 = 4;
+/// Neighbouring elements that fill more than half of it, as two halves that overlap. One register high.
+pub const HALVES: u8 = 5;
 
 /// Bytes of `a` in a register.
 pub const fn register_bytes<M: Arithmetic<R>, R: Word>(layout: u8) -> usize {
@@ -80,6 +82,11 @@ impl<
     }
 
     #[inline(always)]
+    fn second_half(run: &Run) -> Option<isize> {
+        (LAYOUT == HALVES).then(|| (run.rows * M::SIZES[0] - R::BYTES / 2) as isize)
+    }
+
+    #[inline(always)]
     unsafe fn step(
         run: &Run,
         sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
@@ -89,8 +96,9 @@ impl<
         let mut column = [R::zero(); HEIGHT];
         for i in 0..HEIGHT {
             let top = a.offset(Self::offsets(run, i).0);
-            column[i] = match LAYOUT {
-                GATHERED => gathered(top, run.a.row, M::SIZES[0]),
+            column[i] = match (LAYOUT, Self::second_half(run)) {
+                (GATHERED, _) => gathered(top, run.a.row, M::SIZES[0]),
+                (_, Some(distance)) => gathered(top, distance, R::BYTES / 2),
                 _ => R::load(top, Self::BYTES),
             };
         }
@@ -127,6 +135,7 @@ impl<
             col: run.c.col,
             registers,
             bytes,
+            second_half: Self::second_half(run),
         };
         let signs = M::signs(epilogue);
         for i in 0..HEIGHT {
@@ -146,7 +155,7 @@ impl<
                     } else {
                         sums[j][i][r]
                     };
-                    value.store(places.at(i, j, r), bytes);
+                    places.store(value, places.at(i, j, r));
                 }
             }
         }

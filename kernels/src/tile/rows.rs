@@ -22,6 +22,7 @@ impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Rows<M, R, DEPTH> {
                 col: 0,
                 registers: 1,
                 bytes,
+                second_half: None,
             };
             M::Result::apply(epilogue, &mut sums, &places.in_addend(epilogue));
         }

@@ -42,9 +42,7 @@ impl Run {
     /// the first multiply, and spills that: 20 instructions more in a product of 100.
     #[inline(always)]
     pub(super) unsafe fn afresh(&self) -> &Self {
-        let mut address = std::ptr::from_ref(self).expose_provenance();
-        std::arch::asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags));
-        &*std::ptr::with_exposed_provenance(address)
+        afresh(self)
     }
 
     #[inline(always)]
@@ -55,6 +53,14 @@ impl Run {
             c.wrapping_offset(self.c.next),
         ]
     }
+}
+
+/// The same value, which the compiler must read from memory again.
+#[inline(always)]
+pub unsafe fn afresh<T>(value: &T) -> &T {
+    let mut address = std::ptr::from_ref(value).expose_provenance();
+    std::arch::asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags));
+    &*std::ptr::with_exposed_provenance(address)
 }
 
 /// With 16 registers a tile of many `sums` has none to spare, and the compiler, loading factors early,

@@ -1,8 +1,9 @@
 //! The tiles for one pair of types, with the CPU's thresholds for choosing among them.
 
+use crate::tiles::TILES;
 use crate::tuning::{Cpu, Tuning};
 use crate::view::Product;
-use fmatmul_kernels::{KernelSet, Kernels};
+use fmatmul_kernels::Kernels;
 use std::ops::Deref;
 
 #[derive(Clone, Copy)]
@@ -15,7 +16,7 @@ impl Engine {
     /// # Panics
     /// If the result is logical, or of kind 10 or 16.
     pub fn for_product(Product { c, a, b }: &Product, cpu: Cpu) -> Self {
-        let kernels = KernelSet::of(cpu.isa).converting(a.kind, b.kind, c.kind);
+        let kernels = TILES.of(cpu.isa).converting(a.kind, b.kind, c.kind);
         Self {
             kernels: kernels.expect("a type of the engine"),
             tuning: cpu.tuning,

@@ -12,8 +12,8 @@ use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
 use super::{blocked, plan::Plan, sweep};
 use crate::update::Update;
-use crate::view::{Matrix, Product};
-use fmatmul_kernels::Epilogue;
+use crate::view::{Layout, Matrix, Product};
+use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS, HeldTile};
 
 /// Up to here a vector product needs neither blocking nor a second thread, and a plan's 1300
 /// instructions (Callgrind) would be 5% of its time or more.
@@ -26,17 +26,36 @@ fn crowds_the_cache(engine: Engine, Product { a, c, .. }: &Product) -> bool {
         && (1 << (a.col_stride | 4096).trailing_zeros()) * a.cols >= engine.tuning.crowded_bytes
 }
 
-/// Whether [`multiply`] takes this shape: a small one, or a vector product for one thread.
+/// Whether [`multiply`] takes this shape: a small one, or for one thread, a vector product or many
+/// columns through a tiny `a`.
 #[inline(always)]
 pub fn takes((m, k, n): (usize, usize, usize)) -> bool {
     let all = m.wrapping_sub(1) | k.wrapping_sub(1) | n.wrapping_sub(1);
-    is_small((m, k, n)) || (all < VECTOR_TERMS && (m == 1 || n == 1) && m * k * n <= VECTOR_TERMS)
+    let is_a_stream = || m == 1 || n == 1 || (m <= HELD_ROWS && k <= HELD_DEPTH);
+    is_small((m, k, n)) || (all < VECTOR_TERMS && is_a_stream() && m * k * n <= VECTOR_TERMS)
+}
+
+/// A quicker test than [`takes`], which implies it wherever there is a [`held`] tile.
+#[inline(always)]
+pub fn takes_if_held(layout: &Layout) -> bool {
+    layout.n <= VECTOR_TERMS / (HELD_ROWS * HELD_DEPTH)
+}
+
+/// The tile that does the whole product with all of `a` in registers, if there is one.
+#[inline(always)]
+pub fn held(engine: Engine, layout: &Layout, epilogue: &Epilogue) -> Option<HeldTile> {
+    engine
+        .held
+        .find(layout, engine.element_bytes, epilogue.steps == 0)
 }
 
 /// It can do without working memory, so it never declines.
 #[inline(always)]
 pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
-    let Product { c, a, .. } = product;
+    let Product { c, a, b } = product;
+    if let Some(tile) = held(engine, &product.layout(), epilogue) {
+        return tile(c.ptr, a.ptr, b.ptr, &product.layout(), epilogue);
+    }
     let size = engine.element_bytes;
     let is_dense = a.row_stride == size && c.row_stride == size;
     if is_dense
@@ -46,7 +65,7 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
         sweep::whole(tile, product, epilogue);
     } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, product) {
         with_dense_columns(engine, product, epilogue);
-    } else if c.cols == 1 && a.col_stride == size && product.b.row_stride == size {
+    } else if c.cols == 1 && a.col_stride == size && b.row_stride == size {
         with_dense_rows(engine, product, epilogue);
     } else if gathering_pays(engine, product)
         && let Some(tile) = engine.gathered_strips.tile(c.rows, c.cols)
@@ -92,7 +111,8 @@ unsafe fn with_dense_rows(engine: Engine, product: &Product, epilogue: &Epilogue
 unsafe fn in_other_layouts(engine: Engine, product: &Product, epilogue: &Epilogue) {
     let (Product { c, a, b }, (m, k, n)) = (product, product.shape());
     if choice::is_row_major(c) {
-        return in_other_layouts(engine, &product.transposed(), &epilogue.transposed());
+        // The same tiles, and so the same bits, as for a door that exchanges the operands itself.
+        return multiply(engine, &product.transposed(), &epilogue.transposed());
     }
     let wants_dots = a.has_dense_rows() && choice::dots_pay(engine, (m, k, n));
     let scattered_terms = match m <= engine.single.height {

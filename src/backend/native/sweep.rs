@@ -122,7 +122,7 @@ unsafe fn cover(
 /// Outer tiles, a strip at a time. `a` and `c` have dense columns.
 #[inline(always)]
 pub unsafe fn across(engine: Engine, block: &Product, epilogue: &Epilogue) {
-    let family = engine.outer_for(block.c.rows);
+    let family = engine.covering(block.c.rows);
     cover(engine, family, family.lanes, block, epilogue);
 }
 

@@ -36,6 +36,7 @@ unsafe extern "C" fn fmatmul_assign(
 
 /// For the wrapper: `result = ±alpha * matmul(op(x), op(y)) ± beta * addend`. See [`Terms`].
 #[unsafe(no_mangle)]
+#[inline(never)]
 unsafe extern "C" fn fmatmul_update(
     result: *mut Descriptor,
     x: *mut Descriptor,
@@ -66,6 +67,24 @@ unsafe extern "C" fn fmatmul_update(
     if !took_shortcut(&call) {
         in_general(call);
     }
+}
+
+/// For the wrapper: [`fmatmul_update`] for shapes that it did not find to conform. That is an error, or an
+/// empty product with a negative extent, so this name adds no tiles to a program.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fmatmul_mismatch(
+    result: *mut Descriptor,
+    x: *mut Descriptor,
+    y: *mut Descriptor,
+    addend: *mut Descriptor,
+    alpha: *const u8,
+    beta: *const u8,
+    file: *const c_char,
+    line: c_int,
+    flags: c_int,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { fmatmul_update(result, x, y, addend, alpha, beta, file, line, flags) }
 }
 
 /// For the wrapper: memory for a statement's temporary, or null.

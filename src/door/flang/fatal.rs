@@ -9,8 +9,8 @@ use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 
-/// `CFI_ERROR_MEM_ALLOCATION`.
-const STAT_NO_MEMORY: c_int = 19;
+/// The number is `CFI_ERROR_MEM_ALLOCATION`.
+const NO_MEMORY: &str = "could not allocate memory for result; STAT=19";
 
 weak_function!(
     /// Flushes Fortran's units, prints and aborts. A C program does not have it.
@@ -18,30 +18,58 @@ weak_function!(
 );
 
 #[cold]
-pub fn stop(call: &Call, failure: Failure) -> ! {
-    // The reporter takes this as a printf format, so it holds nothing that the user wrote.
-    let message = Message { call, failure };
+pub(super) fn stop(call: &Call, failure: Failure) -> ! {
+    // SAFETY: the promise of `Call::new`.
+    unsafe { stop_at(call.file, call.line, &Message { call, failure }) }
+}
+
+/// The reporter takes `message` as a printf format, so it must hold nothing that the user wrote.
+///
+/// # Safety
+/// `file` must be null or a C string.
+#[cold]
+pub unsafe fn stop_at(file: *const c_char, line: c_int, message: &dyn fmt::Display) -> ! {
     // SAFETY: both strings are null or end in NUL, and `fflush(NULL)` flushes every C stream.
     unsafe {
         libc::fflush(std::ptr::null_mut());
         if let Some(report) = flang_reporter() {
             let mut buffer = [0; 512];
             let text = report::format_into(&mut buffer, format_args!("{message}"), 0);
-            report(text.as_ptr().cast(), call.file, call.line);
+            report(text.as_ptr().cast(), file, line);
         }
-        match call
-            .file
+        match file
             .as_ref()
             .map(|file| OsStr::from_bytes(CStr::from_ptr(file).to_bytes()).display())
         {
-            Some(file) if call.line != 0 => {
-                report::line(format_args!("\n{FATAL}({file}:{}): {message}", call.line))
+            Some(file) if line != 0 => {
+                report::line(format_args!("\n{FATAL}({file}:{line}): {message}"))
             }
             Some(file) => report::line(format_args!("\n{FATAL}({file}): {message}")),
             None => report::line(format_args!("\n{FATAL}: {message}")),
         }
     }
     std::process::abort()
+}
+
+/// Why a call cannot run, although its shapes conform.
+pub enum Unfit {
+    Flags(usize),
+    NoStorage,
+    NoMemory,
+}
+
+impl fmt::Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("MATMUL: ")?;
+        match self {
+            Self::Flags(flags) => write!(
+                f,
+                "this program was compiled for a later fmatmul (flags {flags})"
+            ),
+            Self::NoStorage => f.write_str("the result has no storage"),
+            Self::NoMemory => f.write_str(NO_MEMORY),
+        }
+    }
 }
 
 const FATAL: &str = "fatal Fortran runtime error";
@@ -61,11 +89,7 @@ impl fmt::Display for Message<'_> {
             "MATMUL"
         };
         match self.failure {
-            Failure::Flags => write!(
-                f,
-                "MATMUL: this program was compiled for a later fmatmul (flags {})",
-                form.0
-            ),
+            Failure::Flags => Unfit::Flags(form.0 as usize).fmt(f),
             Failure::Types => match (category_and_kind(x), category_and_kind(y)) {
                 (Some(x), Some(y)) => write!(
                     f,
@@ -97,10 +121,7 @@ impl fmt::Display for Message<'_> {
                 );
                 write!(f, "{name}: unacceptable operand shapes ({x}, {y})")
             }
-            Failure::Allocation => write!(
-                f,
-                "{name}: could not allocate memory for result; STAT={STAT_NO_MEMORY}"
-            ),
+            Failure::Allocation => write!(f, "{name}: {NO_MEMORY}"),
             // flang calls these internal errors, and names a line of its own source.
             Failure::Misfit(array, ref misfit) => {
                 write!(f, "MATMUL: the {array} ")?;

@@ -3,9 +3,10 @@
 mod call;
 mod descriptor;
 mod exports;
-mod fatal;
+pub(super) mod fatal;
 mod run;
 mod shortcut;
 
 pub use call::{Call, Form, Terms};
 pub use descriptor::{Descriptor, Dimension};
+pub(super) use run::sums_in_double;

@@ -1,12 +1,11 @@
 //! The general way of a call: through every check, to the dispatcher.
 
 use super::call::{Call, Failure, Form};
-use super::descriptor::Array;
 use super::fatal;
 use crate::dispatch::{self, Caller, File, Request, Shortcuts, Site};
 use crate::door::result::without_overlap;
 use crate::element::Kind;
-use crate::view::Matrix;
+use crate::view::Product;
 
 impl Call {
     /// Runs any call that the process's shortcuts did not take.
@@ -39,31 +38,27 @@ impl Call {
         let update = self
             .checked()
             .unwrap_or_else(|failure| fatal::stop(self, failure));
+        let transposed = [Form::TRANSPOSE_X, Form::TRANSPOSE_Y].map(|bit| self.form.has(bit));
         let request = Request {
             update,
             site: self.site(),
-            sum_in_double: self.flang_sums_in_double(&update.product.c),
+            sum_in_double: sums_in_double(&update.product, transposed, self.x.rank() == 1),
         };
         if !self.form.has(Form::MAY_OVERLAP) {
             return execute(&request);
         }
         without_overlap(&request, execute).unwrap_or_else(|| fatal::stop(self, Failure::Allocation))
     }
+}
 
-    /// flang 19's runtime does, if some column is not contiguous, except in its Transpose forms.
-    fn flang_sums_in_double(&self, c: &Matrix) -> bool {
-        if c.kind.part() != Kind::Real4 || self.form.has(Form::TRANSPOSE_X) {
-            return false;
-        }
-        let dense = |array: Array| {
-            array
-                .kind()
-                .is_some_and(|kind| array.matrix(kind).has_dense_columns())
-        };
-        let result = self.result.matrix(c.kind);
-        let contiguous =
-            result.cols == 1 || result.col_stride == (result.rows * c.kind.size()) as isize;
-        let dense_y = self.form.has(Form::TRANSPOSE_Y) || dense(self.y);
-        !(dense(self.x) && dense_y && dense(self.result) && contiguous)
-    }
+/// Whether flang 19's runtime would sum this product in double precision. It does if some column is not
+/// contiguous, except in its Transpose forms. `is_row` says that the left operand and the result have rank 1.
+pub fn sums_in_double(Product { c, a, b }: &Product, transposed: [bool; 2], is_row: bool) -> bool {
+    let (result, x) = (c.transposed_if(is_row), a.transposed_if(is_row));
+    let contiguous =
+        result.cols == 1 || result.col_stride == (result.rows * c.kind.size()) as isize;
+    let dense_y = transposed[1] || b.has_dense_columns();
+    c.kind.part() == Kind::Real4
+        && !transposed[0]
+        && !(x.has_dense_columns() && dense_y && result.has_dense_columns() && contiguous)
 }

@@ -4,10 +4,10 @@ use super::choice::is_row_major;
 use super::engine::Engine;
 use super::small;
 use crate::host::shares;
+use crate::tiles::TILES;
 use crate::tuning::{Cpu, Tuning};
 use crate::update::Batch;
 use crate::view::Product;
-use fmatmul_kernels::KernelSet;
 
 /// Calling a tile, in the units of [`Tuning::cost_per_thread`]: about 3 ns.
 const COST_OF_A_CALL: usize = 512;
@@ -16,7 +16,7 @@ const COST_OF_A_CALL: usize = 512;
 pub fn takes(batch: &Batch, cpu: Cpu) -> bool {
     let product @ Product { c, a, b } = batch.pattern();
     (a.kind, b.kind) == (c.kind, c.kind)
-        && KernelSet::of(cpu.isa).uniform(c.kind).is_some()
+        && TILES.of(cpu.isa).uniform(c.kind).is_some()
         && small::takes(product.shape())
         && batch.update_of(product).suits_tiles()
 }

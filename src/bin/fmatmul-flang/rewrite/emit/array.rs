@@ -130,7 +130,7 @@ impl<'a> Array<'a> {
         self.ty.extents.iter().enumerate().map(extent).collect()
     }
 
-    fn base_and_strides(&self, code: &mut Builder) -> (String, Vec<String>) {
+    pub fn base_and_strides(&self, code: &mut Builder) -> (String, Vec<String>) {
         let described = match &self.place {
             Place::Strided { base, strides, .. } => return (base.clone(), strides.clone()),
             Place::Described { declared, .. } => declared.clone(),

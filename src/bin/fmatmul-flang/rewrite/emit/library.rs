@@ -3,25 +3,28 @@
 use super::allocate::Temporary;
 use super::arithmetic::ElementOps;
 use super::array::Array;
-use super::builder::{Builder, Typed};
+use super::builder::Builder;
 use super::coefficient::can_combine;
 use super::inline::Inline;
 use super::stack::Slot;
+use super::typed;
 use super::update::Update;
 use crate::rewrite::model::{Scaling, limits};
 
-pub const ASSIGN: &str = "fmatmul_assign";
-pub const UPDATE: &str = "fmatmul_update";
+const ASSIGN: &str = "fmatmul_assign";
+const UPDATE: &str = "fmatmul_update";
+/// As the last, for shapes that were not found to conform. It adds no tiles to a program.
+pub const MISMATCH: &str = "fmatmul_mismatch";
 
-/// The flags of both.
+/// The flags of all entry points.
 const TRANSPOSE: [u32; 2] = [1, 2];
 const MAY_OVERLAP: u32 = 4;
-/// Those of `fmatmul_update` alone.
+/// Those that `fmatmul_assign` lacks.
 const CONJUGATE: [u32; 2] = [16, 32];
 const NEGATE_PRODUCT: u32 = 64;
 const NEGATE_ADDEND: u32 = 128;
 
-/// Always from a helper, which holds the descriptors.
+/// Always from a helper, which holds the record or the descriptors.
 pub fn call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     update.outline(code, |code, update| {
         let Some(arithmetic) = update.arithmetic().filter(|_| update.has_terms()) else {
@@ -30,7 +33,9 @@ pub fn call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
         let most = limits::max_buffered_elements(&update.geometry);
         let constants = update.result.ty.extents.iter().flatten();
         let least = constants.copied().fold(1, u64::saturating_mul);
-        if !code.compiler.optimises || update.conjugated.contains(&true) || least > most {
+        let is_typed = typed::entry(update).is_some();
+        if !code.compiler.optimises || update.conjugated.contains(&true) || least > most || is_typed
+        {
             return call_with_scalars(code, update, &arithmetic);
         }
         let (extents, own) = (update.extents(code), update.result.extents(code));
@@ -103,25 +108,44 @@ fn call_and_finish<'a>(
     }
 }
 
-fn scalings<'u>(update: &'u Update) -> [Option<&'u Scaling>; 2] {
+pub fn scalings<'u>(update: &'u Update) -> [Option<&'u Scaling>; 2] {
     [
         Some(&update.scaling),
         update.addend.as_ref().map(|term| &term.scaling),
     ]
 }
 
-fn call_directly(code: &mut Builder, update: &Update) {
-    let [result, x, y] = [&update.result, &update.operands[0], &update.operands[1]];
-    let [result, x, y] = [result, x, y].map(|array| array.descriptor(code));
+/// `conjugated` is in the order in which the operands are passed.
+pub fn common_flags(update: &Update, conjugated: [bool; 2]) -> u32 {
     let is_negated = scalings(update).map(|scaling| scaling.is_some_and(|s| s.is_negated));
     let bits =
         |flags: [u32; 2], on: [bool; 2]| flags[0] * u32::from(on[0]) + flags[1] * u32::from(on[1]);
-    let common =
-        bits(TRANSPOSE, update.geometry.transposed) + MAY_OVERLAP * u32::from(update.may_overlap);
-    let extra =
-        bits(CONJUGATE, update.conjugated) + bits([NEGATE_PRODUCT, NEGATE_ADDEND], is_negated);
-    let ([file, line], flags) = (code.file_and_line(), code.c_int(common + extra));
-    if extra == 0 && !update.has_terms() {
+    bits(TRANSPOSE, update.geometry.transposed)
+        + MAY_OVERLAP * u32::from(update.may_overlap)
+        + bits(CONJUGATE, conjugated)
+        + bits([NEGATE_PRODUCT, NEGATE_ADDEND], is_negated)
+}
+
+fn call_directly(code: &mut Builder, update: &Update) {
+    let Some(entry) = typed::entry(update) else {
+        let is_bare = !update.has_terms() && !update.conjugated.contains(&true);
+        return call_with_descriptors(code, if is_bare { ASSIGN } else { UPDATE }, update);
+    };
+    let extents = update.extents(code);
+    let is_taken = typed::takes(code, update, &extents);
+    code.branch(
+        &is_taken,
+        |code| typed::call(code, entry, update, &extents),
+        |code| call_with_descriptors(code, MISMATCH, update),
+    );
+}
+
+fn call_with_descriptors(code: &mut Builder, entry: &'static str, update: &Update) {
+    let [result, x, y] = [&update.result, &update.operands[0], &update.operands[1]];
+    let [result, x, y] = [result, x, y].map(|array| array.descriptor(code));
+    let [file, line] = code.file_and_line();
+    let flags = code.c_int(common_flags(update, update.conjugated));
+    if entry == ASSIGN {
         code.call(ASSIGN, &[result, x, y, file, line, flags], None);
         return;
     }
@@ -132,19 +156,20 @@ fn call_directly(code: &mut Builder, update: &Update) {
         Some(Some(array)) => array.descriptor(code),
     };
     let [alpha, beta] = scalings(update).map(|scaling| {
-        let scalar = scaling.and_then(|scaling| coefficient(code, update, scaling));
-        scalar.unwrap_or_else(|| code.null())
+        let Some(value) = scaling.and_then(|scaling| coefficient(code, update, scaling)) else {
+            return code.null();
+        };
+        let slot = Slot::holding(code, &value, update.result.ty.element);
+        code.pointer(&slot.address, slot.ty)
     });
     code.call(
-        UPDATE,
+        entry,
         &[result, x, y, addend, alpha, beta, file, line, flags],
         None,
     );
 }
 
-/// The address of α or β.
-fn coefficient(code: &mut Builder, update: &Update, scaling: &Scaling) -> Option<Typed> {
-    let value = update.arithmetic()?.combine(code, &scaling.factors)?;
-    let slot = Slot::holding(code, &value, update.result.ty.element);
-    Some(code.pointer(&slot.address, slot.ty))
+/// The value of α or β, if the statement has one.
+pub fn coefficient(code: &mut Builder, update: &Update, scaling: &Scaling) -> Option<String> {
+    update.arithmetic()?.combine(code, &scaling.factors)
 }

@@ -3,7 +3,7 @@
 use super::array::Array;
 use super::builder::Builder;
 use super::helper::Helper;
-use super::library::{ASSIGN, UPDATE};
+use super::library::MISMATCH;
 use crate::ir::ArrayType;
 
 /// Constant extents fold away.
@@ -35,10 +35,10 @@ fn report(code: &mut Builder, found: &[String], wanted: &[String], is_result: bo
         Array::at(&file.value, &file.ty, &ty, extents).descriptor(code)
     });
     let (none, flags) = (code.null(), code.c_int(0));
-    if is_result {
-        code.call(ASSIGN, &[found, x, y, file, line, flags], None);
-    } else {
-        let arguments = [wanted, x, y, found, none.clone(), none, file, line, flags];
-        code.call(UPDATE, &arguments, None);
-    }
+    let [result, addend] = match is_result {
+        true => [found, none.clone()],
+        false => [wanted, found],
+    };
+    let arguments = [result, x, y, addend, none.clone(), none, file, line, flags];
+    code.call(MISMATCH, &arguments, None);
 }

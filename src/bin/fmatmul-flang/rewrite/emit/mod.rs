@@ -13,6 +13,7 @@ mod library;
 mod mismatch;
 mod stack;
 mod symbols;
+mod typed;
 mod update;
 
 pub use allocate::{Temporary, reallocate};

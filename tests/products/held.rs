@@ -1,0 +1,82 @@
+//! The tiles that hold all of a tiny `a` in registers, through the door that wrapped programs use.
+
+use crate::engines;
+use crate::trial::guarded::Layout;
+use crate::trial::statement::{Added, Statement};
+use crate::trial::{BLAS_KINDS, Trial};
+use fmatmul::internals::{Form, Kind, Settings};
+
+fn holding_engines() -> impl Iterator<Item = Settings> {
+    engines(1).filter(|settings| settings.isa.to_string() != "sse2")
+}
+
+const SCALED: Statement = Statement {
+    conjugates: [true, false],
+    scaled: [true, true],
+    negated: [false, true],
+    added: Added::Result,
+};
+
+/// Every height and depth in each form, against each guard page in turn.
+#[test]
+fn every_held_tile_is_right() {
+    for (settings, kind) in holding_engines().flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
+        let register_rows = settings.isa.vector_bytes() / kind.size();
+        let most = (4 * register_rows).min(32);
+        for (m, k) in (2..=most + 1).flat_map(|m| (1..=17).map(move |k| (m, k))) {
+            let forms = [(0, None), (0, Some(SCALED)), (Form::TRANSPOSE_X, None)];
+            for (turn, (form, statement)) in forms.into_iter().enumerate() {
+                let layout = Layout {
+                    at_end: (m + k + turn) % 2 == 0,
+                    padding: k % 3 / 2,
+                    ..Layout::default()
+                };
+                let trial = Trial {
+                    layouts: [layout; 3],
+                    statement,
+                    ..Trial::plain([kind; 2], [m, k, 2], form)
+                };
+                let way = trial.check_typed(&settings);
+                if m <= 2 * register_rows && k <= 8 {
+                    assert_eq!(way, "held", "{trial:?}");
+                } else if m > most || k > 16 {
+                    assert_eq!(way, "small", "{trial:?}");
+                }
+            }
+        }
+    }
+}
+
+/// `x = matmul(r, x)` needs no copy.
+#[test]
+fn a_held_tile_works_in_place() {
+    for (settings, kind) in holding_engines().flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
+        let most = (2 * settings.isa.vector_bytes() / kind.size()).min(8);
+        for (m, n) in (2..=most).flat_map(|m| [(m, 1), (m, 5)]) {
+            let trial = Trial {
+                overwrites_y: true,
+                ..Trial::plain([kind; 2], [m, m, n], Form::MAY_OVERLAP)
+            };
+            assert_eq!(trial.check_typed(&settings), "held");
+        }
+    }
+}
+
+#[test]
+fn what_no_tile_holds_takes_the_next_way() {
+    let settings = engines(1).last().unwrap();
+    for (shape, form, way) in [
+        ([3, 3, 5000], 0, "small"),
+        ([3, 3, 8000], 0, "general"),
+        ([1, 5, 1], 0, "small"),
+        ([4, 0, 4], 0, "general"),
+        ([40, 40, 3], Form::MAY_OVERLAP, "small"),
+        ([40, 40, 30], Form::MAY_OVERLAP, "general"),
+    ] {
+        let trial = Trial {
+            overwrites_y: form != 0,
+            ..Trial::plain([Kind::Real8; 2], shape, form)
+        };
+        assert_eq!(trial.check_typed(&settings), way, "{shape:?}");
+    }
+}
