@@ -30,3 +30,4 @@ mod errors;
 mod linking;
 mod pairs;
 mod settings;
+mod size;

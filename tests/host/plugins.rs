@@ -26,6 +26,13 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         link.arg(source("plugin.f90")).args(flags).succeeds();
         std::fs::copy(build.path().join(name), dir.join(name)).unwrap();
     }
+    let text = std::fs::read_to_string(source("plugin.f90")).unwrap();
+    let complex = text
+        .replace("real(8)", "complex(4)")
+        .replace("2d0", "(2.0, 0.0)");
+    std::fs::write(build.path().join("complex.f90"), complex).unwrap();
+    let link = flang().args(["-shared", "plugin_hooks.o", "complex.f90", "-o"]);
+    link.arg(dir.join("complex.so")).succeeds();
     std::fs::copy(dir.join("one.so"), dir.join("two.so")).unwrap();
     let bare = c_compiler().dir(&build).args(["plugin_host.o", "-o"]);
     bare.arg(dir.join("host")).succeeds();
@@ -83,6 +90,15 @@ fn libraries_share_them_with_the_executable_and_with_a_preloaded_copy() {
         || script("host", words).env("LD_PRELOAD", installed("lib/libfmatmul.so")),
         2,
     );
+}
+
+#[test]
+fn an_owner_with_only_the_tiles_for_real8_borrows_the_others() {
+    let words =
+        "own open=./complex.so call=square close own open=./complex.so call=square threads=2";
+    assert_calls(|| script("fortran_host", words), 4);
+    let words = "open=./hidden.so call=square open=./complex.so call=square fork threads=2";
+    assert_calls(|| script("host", words), 2);
 }
 
 #[test]
