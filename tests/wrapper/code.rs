@@ -12,7 +12,10 @@ fn needs(flang: Flang, declarations: &str, statements: &str) -> Vec<String> {
     let source = format!("subroutine s(a, b, c, n)\n{declarations}\n{statements}\nend");
     let folder = Folder::with("s.f90", &source);
     folder.build(flang, "-O3 -c s.f90");
-    folder.undefined("s.o")
+    let mut symbols = folder.undefined("s.o");
+    // It clears a result whose sums have no terms.
+    symbols.retain(|name| name != "memset");
+    symbols
 }
 
 #[test]

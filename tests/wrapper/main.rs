@@ -12,4 +12,6 @@ mod folder;
 mod frame;
 mod generated;
 mod generator;
+mod kernels;
+mod known_shapes;
 mod semantics;

@@ -3,7 +3,7 @@
 use super::Scratch;
 use super::job::Job;
 use crate::ir::with_exact_constants;
-use crate::rewrite::{Compiler, ordered, rewrite, workshare};
+use crate::rewrite::{Compiler, Vectors, ordered, rewrite, workshare};
 use crate::wrapper::report::{fall_back, is_on};
 use crate::wrapper::screen::Screen;
 use std::fs::{self, File};
@@ -41,6 +41,7 @@ pub fn compile(job: &Job, version: Option<u32>, scratch: &Scratch) -> io::Result
         let compiler = Compiler {
             version: version.ok_or_else(|| io::Error::other("flang's version is unknown"))?,
             optimises: job.joined_value("-O").is_some_and(|level| level != b"0"),
+            vectors: vectors(job),
         };
         let hlfir = scratch.path().join("hlfir");
         let first = run_captured(with_input(&job.emitting_hlfir(&hlfir))?, scratch)?;
@@ -79,6 +80,13 @@ pub fn compile(job: &Job, version: Option<u32>, scratch: &Scratch) -> io::Result
             Ok(status)
         }
     }
+}
+
+fn vectors(job: &Job) -> Vectors {
+    let [triple, cpu] = ["-triple", "-target-cpu"].map(|x| job.values(x).pop().unwrap_or_default());
+    let bits = job.joined_value("-mprefer-vector-width=");
+    let bits = bits.and_then(|bits| str::from_utf8(bits).ok()?.parse().ok());
+    Vectors::of(triple, cpu, &job.values("-target-feature")).at_most(bits.unwrap_or(usize::MAX))
 }
 
 /// The new module, unless flang's own will do, and a note on each product.

@@ -95,6 +95,12 @@ impl Job {
         words.find_map(|word| word.as_bytes().strip_prefix(prefix.as_bytes()))
     }
 
+    /// The word after each `option`.
+    pub fn values(&self, option: &str) -> Vec<&str> {
+        let pairs = self.words.windows(2).filter(|pair| pair[0] == option);
+        pairs.filter_map(|pair| pair[1].to_str()).collect()
+    }
+
     pub fn output(&self) -> Option<&OsString> {
         self.words.get(self.position("-o")? + 1)
     }

@@ -1,14 +1,14 @@
 //! What became of each MATMUL, in words.
 
-use super::model::{Addend, Compiler, Geometry, limits};
+use super::model::{Addend, Compiler, Geometry, KernelRange, limits};
 use super::read::{Obstacle, Statement};
 use crate::ir::{Location, unescaped};
 
 pub enum Fate<'f, 'a> {
     OnDevice,
     ExpandedByFlang,
-    Fused(&'f Statement<'f, 'a>, Geometry<'a>),
-    InTemporary(Obstacle, Geometry<'a>),
+    Fused(&'f Statement<'f, 'a>, Geometry<'a>, Option<KernelRange>),
+    InTemporary(Obstacle, Geometry<'a>, Option<KernelRange>),
 }
 
 /// `FILE:LINE: MATMUL: ROUTE, fused or not fused: WHY`.
@@ -20,19 +20,35 @@ pub fn note(location: Location, fate: &Fate, compiler: Compiler) -> String {
         Fate::ExpandedByFlang => {
             "inline, not fused: its extents are constant and small, so flang expands it".to_owned()
         }
-        Fate::Fused(statement, geometry) => {
-            let (route, reason) = route(geometry, compiler);
+        Fate::Fused(statement, geometry, kernel) => {
+            let (route, reason) = route(geometry, *kernel, compiler);
             format!("{route}, fused: {}; {reason}", what_is_written(statement))
         }
-        Fate::InTemporary(obstacle, geometry) => {
-            let (_, reason) = route(geometry, compiler);
+        Fate::InTemporary(obstacle, geometry, kernel) => {
+            let (_, reason) = route(geometry, *kernel, compiler);
             format!("temporary, not fused: {}; {reason}", why(*obstacle))
         }
     };
     format!("{file}:{line}: MATMUL: {text}")
 }
 
-fn route(geometry: &Geometry, compiler: Compiler) -> (&'static str, String) {
+fn route(
+    geometry: &Geometry,
+    kernel: Option<KernelRange>,
+    compiler: Compiler,
+) -> (&'static str, String) {
+    if let Some(kernel) = kernel {
+        let limit = kernel.max_work.map(|x| format!(" up to {x} multiply-adds"));
+        let condition = match kernel.tests_layout {
+            true => ", if the arrays lie as expected",
+            false => "",
+        };
+        let limit = limit.unwrap_or_default();
+        return (
+            "inline",
+            format!("a vector kernel computes it{limit}{condition}"),
+        );
+    }
     let limit = limits::max_inline_work(geometry);
     if !compiler.expands_matmul() || !limits::can_be_small(geometry) {
         ("library", "the library computes it".to_owned())

@@ -1,7 +1,7 @@
 //! Puts the code for a product, or for a whole statement, together.
 
 use super::emit::{Array, Builder, Placement, Slot, Temporary, Term, Update, compute, reallocate};
-use super::model::{Addend, Scaling};
+use super::model::{Addend, KernelRange, Scaling};
 use super::read::{Site, Statement};
 use crate::ir::Storage;
 
@@ -45,15 +45,22 @@ impl<'s, 'a> Product<'s, 'a> {
             addend: None,
             result: result.clone(),
             may_overlap: false,
+            is_operand: [false; 2],
+            is_part: self.site.operands.each_ref().map(|x| x.source.is_part),
         }
     }
 }
 
-/// Computes straight into the left-hand side, one product after another.
-pub fn assign<'a>(code: &mut Builder<'_, 'a>, statement: &Statement<'_, 'a>, placement: Placement) {
+/// Computes straight into the left-hand side, one product after another. Gives the kernel of each.
+pub fn assign<'a>(
+    code: &mut Builder<'_, 'a>,
+    statement: &Statement<'_, 'a>,
+    placement: Placement,
+) -> Vec<Option<KernelRange>> {
+    let mut kernels = Vec::new();
     let sites = statement.products.iter();
     let products: Vec<_> = sites.map(|(site, _)| Product::begin(code, site)).collect();
-    let fill = |code: &mut Builder<'_, 'a>, result: Array<'a>| {
+    let mut fill = |code: &mut Builder<'_, 'a>, result: Array<'a>| {
         let mut slot = None;
         let mut addend = statement.addend.as_ref().map(|(addend, scaling)| Term {
             array: addend_array(code, addend, &result, &mut slot),
@@ -69,9 +76,10 @@ pub fn assign<'a>(code: &mut Builder<'_, 'a>, statement: &Statement<'_, 'a>, pla
                 scaling: scaling.clone(),
                 addend: addend.replace(so_far),
                 may_overlap: std::mem::take(&mut may_overlap),
+                is_operand: statement.is_operand,
                 ..product.assigned_to(&result)
             };
-            compute(code, &update, placement);
+            kernels.push(compute(code, &update, placement));
         }
         if let Some(slot) = slot {
             slot.end(code);
@@ -95,6 +103,7 @@ pub fn assign<'a>(code: &mut Builder<'_, 'a>, statement: &Statement<'_, 'a>, pla
     for product in products.iter().rev() {
         product.end(code);
     }
+    kernels
 }
 
 /// `None` for the result itself. A scalar is put in a `slot`.
@@ -126,15 +135,15 @@ pub fn evaluate<'a>(
     site: &Site<'a>,
     can_release: bool,
     placement: Placement,
-) -> Temporary<'a> {
+) -> (Temporary<'a>, Option<KernelRange>) {
     let product = Product::begin(code, site);
     let (ty, extents) = (&site.result.array, product.result_extents(code));
     let temporary = match can_release {
         true => Temporary::new(code, ty, site.element, &extents),
         false => Temporary::for_flang(code, ty, &extents),
     };
-    compute(code, &product.assigned_to(&temporary.array), placement);
+    let kernel = compute(code, &product.assigned_to(&temporary.array), placement);
     temporary.become_value(code, &site.result);
     product.end(code);
-    temporary
+    (temporary, kernel)
 }

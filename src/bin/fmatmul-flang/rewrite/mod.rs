@@ -4,6 +4,7 @@
 mod edits;
 mod emit;
 mod explain;
+mod kernel;
 mod lower;
 mod model;
 pub mod ordered;
@@ -11,7 +12,7 @@ mod procedure;
 mod read;
 pub mod workshare;
 
-pub use model::Compiler;
+pub use model::{Compiler, Vectors};
 
 use crate::ir::{self, Body, Result};
 use edits::Edits;

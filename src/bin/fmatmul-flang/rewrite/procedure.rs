@@ -75,7 +75,7 @@ impl<'p, 'a> Procedure<'p, 'a> {
                 continue;
             }
             let site = Site::read(body, id)?;
-            if self.compiler.expands_matmul() && limits::is_small_constant(&site.geometry()) {
+            if limits::is_left_to_flang(&site.geometry(), self.compiler) {
                 self.check_ties(&site);
                 self.explain(id, site.location, &Fate::ExpandedByFlang);
             } else {
@@ -109,19 +109,23 @@ impl<'p, 'a> Procedure<'p, 'a> {
         placement: Placement,
     ) {
         let line = self.body.ops[statement.assignment].line;
-        self.write(line, location, |code| {
+        let kernels = self.write(line, location, |code| {
             lower::assign(code, statement, placement)
         });
         self.remove(statement.ops.iter().copied().chain([statement.assignment]));
-        for (site, _) in &statement.products {
+        for ((site, _), kernel) in statement.products.iter().zip(kernels) {
             let geometry = site.geometry().with_result(&statement.target.entity.array);
-            self.explain(site.id, site.location, &Fate::Fused(statement, geometry));
+            self.explain(
+                site.id,
+                site.location,
+                &Fate::Fused(statement, geometry, kernel),
+            );
         }
     }
 
     fn use_temporary(&mut self, site: &Site<'a>, obstacle: Obstacle, placement: Placement) {
         let ends = ends_of_life(self.body, site.id);
-        let temporary = self.write(self.body.ops[site.id].line, site.location, |code| {
+        let (temporary, kernel) = self.write(self.body.ops[site.id].line, site.location, |code| {
             lower::evaluate(code, site, ends.is_some(), placement)
         });
         for end in ends.into_iter().flatten() {
@@ -133,7 +137,7 @@ impl<'p, 'a> Procedure<'p, 'a> {
         self.explain(
             site.id,
             site.location,
-            &Fate::InTemporary(obstacle, site.geometry()),
+            &Fate::InTemporary(obstacle, site.geometry(), kernel),
         );
     }
 

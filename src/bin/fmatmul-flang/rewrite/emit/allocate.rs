@@ -14,9 +14,9 @@ const OUT_OF_MEMORY: &str = "MATMUL: could not allocate memory for result; STAT=
 const MAX_ELEMENTS: u64 = 1 << 58;
 /// A temporary of constant shape goes on the stack up to this many elements: 8 KiB of real(8).
 /// Beyond it, `malloc` is lost in the product's own time.
-const MAX_STACK_ELEMENTS: u64 = 1024;
+pub const MAX_STACK_ELEMENTS: u64 = 1024;
 /// The same for run-time shapes. Every call pays for this room, so it is one page.
-const BUFFER_BYTES: u64 = 4096;
+pub const BUFFER_BYTES: u64 = 4096;
 
 fn is_not_null(code: &mut Builder, address: &str, ty: &str) -> String {
     let (number, zero) = (code.convert(address, ty, "index"), code.index(0));

@@ -76,6 +76,23 @@ impl ElementOps {
         self.apply(code, operation, x, y)
     }
 
+    /// `real` was widened to this type. Its zero must not meet an infinity of `x`.
+    pub fn multiply_by_real(&self, code: &mut Builder, x: &str, real: &str) -> String {
+        let Element::Complex(part) = self.element else {
+            return self.multiply(code, x, real);
+        };
+        let ([real, _], name) = (parts(code, real, &self.ty, part), part.name);
+        let mut product = x.to_owned();
+        for (position, own) in (0..).zip(parts(code, x, &self.ty, part)) {
+            let value = code.value(format_args!(
+                "\"arith.mulf\"({own}, {real}) {} : ({name}, {name}) -> {name}",
+                self.properties
+            ));
+            product = self.with_part(code, &product, position, &Typed::new(value, name));
+        }
+        product
+    }
+
     /// Of reals or complex numbers. C's functions for the latter are what flang calls too.
     fn divide(&self, code: &mut Builder, x: &str, y: &str) -> String {
         let Element::Complex(part) = self.element else {

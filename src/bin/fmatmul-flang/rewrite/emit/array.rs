@@ -29,6 +29,8 @@ enum Place {
 #[derive(Clone)]
 pub struct Array<'a> {
     pub ty: ArrayType<'a>,
+    /// In elements. They are certain only if the array is contiguous.
+    pub likely_strides: Vec<Option<i64>>,
     place: Place,
     /// The operation that ends the life of an expression's storage.
     release: Option<String>,
@@ -74,20 +76,30 @@ impl<'a> Array<'a> {
                     declared: Typed { value, ty },
                     passable: passable.map(str::to_owned),
                 };
-                Self::new(array.clone(), place)
+                Self::new(array.clone(), source.likely_strides.clone(), place)
             }
         }
     }
 
-    fn new(ty: ArrayType<'a>, place: Place) -> Self {
-        let release = None;
-        Self { ty, place, release }
+    fn new(ty: ArrayType<'a>, likely_strides: Vec<Option<i64>>, place: Place) -> Self {
+        Self {
+            ty,
+            likely_strides,
+            place,
+            release: None,
+        }
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        matches!(self.place, Place::Contiguous { .. })
     }
 
     /// The contiguous array at an address.
     pub fn at(address: &str, address_type: &str, ty: &ArrayType<'a>, extents: &[String]) -> Self {
         let (address, extents) = (Typed::new(address, address_type), extents.to_vec());
-        Self::new(ty.clone(), Place::Contiguous { address, extents })
+        let height = ty.extents[0].and_then(|extent| extent.try_into().ok());
+        let strides = [Some(1), height][..ty.rank()].to_vec();
+        Self::new(ty.clone(), strides, Place::Contiguous { address, extents })
     }
 
     /// One element, seen as an array of this one's shape.
@@ -97,7 +109,7 @@ impl<'a> Array<'a> {
             extents: self.extents(code),
             strides: vec![code.index(0); self.ty.rank()],
         };
-        Self::new(self.ty.clone(), place)
+        Self::new(self.ty.clone(), vec![Some(0); self.ty.rank()], place)
     }
 
     /// This vector, seen as a matrix that repeats it. `copies` is an i64.
@@ -113,7 +125,9 @@ impl<'a> Array<'a> {
             extents,
             strides,
         };
-        Self::new(ty, place)
+        let mut likely_strides = self.likely_strides.clone();
+        likely_strides.insert(dimension, Some(0));
+        Self::new(ty, likely_strides, place)
     }
 
     pub fn extents(&self, code: &mut Builder) -> Vec<String> {
@@ -130,6 +144,7 @@ impl<'a> Array<'a> {
         self.ty.extents.iter().enumerate().map(extent).collect()
     }
 
+    /// A [`POINTER`], and strides in bytes.
     pub fn base_and_strides(&self, code: &mut Builder) -> (String, Vec<String>) {
         let described = match &self.place {
             Place::Strided { base, strides, .. } => return (base.clone(), strides.clone()),
@@ -174,7 +189,7 @@ impl<'a> Array<'a> {
                 }
             }
         };
-        Self::new(self.ty.clone(), place)
+        Self::new(self.ty.clone(), self.likely_strides.clone(), place)
     }
 
     /// For the library. Only a helper may ask, or each statement would add one to the stack frame.

@@ -132,6 +132,13 @@ impl<'s, 'a> Builder<'s, 'a> {
         })
     }
 
+    pub fn any(&mut self, conditions: &[String]) -> String {
+        let never = self.value("arith.constant false");
+        conditions.iter().fold(never, |so_far, next| {
+            self.value(format_args!("arith.ori {so_far}, {next} : i1"))
+        })
+    }
+
     /// False too if one of up to three factors is 0, or so large that the product could overflow.
     pub fn product_is_at_most(&mut self, factors: &[String], limit: u64) -> String {
         let [one, mut bits, limit, safe] = [1, 0, limit, 1 << 20].map(|value| self.index(value));
@@ -156,14 +163,28 @@ impl<'s, 'a> Builder<'s, 'a> {
         ty: &str,
         make: impl FnOnce(&mut Self) -> String,
     ) -> String {
-        let name = self.fresh_name();
-        self.open(format_args!("{name} = fir.if {condition} -> ({ty}) {{"));
-        self.effect(format_args!("fir.result {usual} : {ty}"));
+        let usual = [Typed::new(usual, ty)];
+        self.choose_all(condition, &usual, |code| vec![make(code)])
+            .remove(0)
+    }
+
+    pub fn choose_all(
+        &mut self,
+        condition: &str,
+        usual: &[Typed],
+        make: impl FnOnce(&mut Self) -> Vec<String>,
+    ) -> Vec<String> {
+        let names: Vec<_> = usual.iter().map(|_| self.fresh_name()).collect();
+        let (results, (values, types)) = (names.join(", "), lists(usual));
+        self.open(format_args!(
+            "{results} = fir.if {condition} -> ({types}) {{"
+        ));
+        self.effect(format_args!("fir.result {values} : {types}"));
         self.open("} else {");
-        let other = make(self);
-        self.effect(format_args!("fir.result {other} : {ty}"));
+        let others = make(self).join(", ");
+        self.effect(format_args!("fir.result {others} : {types}"));
         self.effect("}");
-        name
+        names
     }
 
     pub fn branch(

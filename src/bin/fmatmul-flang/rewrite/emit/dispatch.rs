@@ -1,13 +1,15 @@
-//! Chooses, by an update's extents, between unrolled code, loops and the library.
+//! Chooses, by an update's extents, between a vector kernel, unrolled code, loops and the library.
 
+use super::allocate::BUFFER_BYTES;
 use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::Builder;
+use super::empty::call_unless_empty;
+use super::guarded::GuardedKernel;
 use super::inline::Inline;
-use super::library;
 use super::stack::Slot;
 use super::update::Update;
-use crate::rewrite::model::limits;
+use crate::rewrite::model::{KernelRange, limits};
 
 /// Where the code for small extents goes.
 #[derive(Clone, Copy)]
@@ -17,19 +19,56 @@ pub enum Placement {
     Shared,
 }
 
-pub fn compute<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement: Placement) {
-    let can_be_inline = code.compiler.expands_matmul() && limits::can_be_small(&update.geometry);
-    match (update.arithmetic().filter(|_| can_be_inline), placement) {
-        (None, _) => library::call(code, update),
-        (Some(arithmetic), Placement::InProcedure) => by_extents(code, update, &arithmetic),
-        (Some(arithmetic), Placement::Shared) => {
-            update.outline(code, |code, update| by_extents(code, update, &arithmetic));
+/// Gives what the product's kernel serves, if it has one.
+pub fn compute<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    placement: Placement,
+) -> Option<KernelRange> {
+    let Some(kernel) = GuardedKernel::of(update, code.compiler) else {
+        without_kernel(code, update, placement);
+        return None;
+    };
+    let write = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
+        if update.geometry.has_a_constant_above_one() {
+            return kernel.write(code, update, |code, update| {
+                without_kernel(code, update, Placement::Shared)
+            });
         }
+        unrolled_or(code, update, |code| {
+            kernel.write(code, update, |code, update| {
+                update.outline(code, loops_or_call)
+            })
+        });
+    };
+    match placement {
+        Placement::InProcedure => write(code, update),
+        Placement::Shared => update.outline(code, write),
+    }
+    Some(kernel.range(update))
+}
+
+fn without_kernel<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement: Placement) {
+    let can_be_inline = code.compiler.expands_matmul() && limits::can_be_small(&update.geometry);
+    let by_extents = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
+        unrolled_or(code, update, |code| loops_or_call(code, update));
+    };
+    match placement {
+        _ if !can_be_inline => call_unless_empty(code, update),
+        Placement::InProcedure => by_extents(code, update),
+        Placement::Shared => update.outline(code, by_extents),
     }
 }
 
 /// Shapes that do not conform pass none of the tests, so they reach the library, which reports them.
-fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &ElementOps) {
+fn unrolled_or<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    otherwise: impl FnOnce(&mut Builder<'_, 'a>),
+) {
+    let Some(arithmetic) = update.arithmetic() else {
+        return otherwise(code);
+    };
     let geometry = &update.geometry;
     let extents = update.extents(code);
     let conforms = update.has_extents(code, &extents);
@@ -39,29 +78,53 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, arithmetic: &
         let extent = code.index(shape[axis]);
         let matches = code.compare("eq", &common, &extent);
         code.open(format_args!("fir.if {matches} {{"));
-        Inline::new(update, arithmetic).unrolled(code, *shape);
+        Inline::new(update, &arithmetic).unrolled(code, *shape);
         code.open("} else {");
     }
-    let limit = limits::max_inline_work(geometry);
-    let conditions = [code.product_is_at_most(&extents, limit), conforms];
-    let is_small = code.all(&conditions);
-    code.branch(
-        &is_small,
-        |code| loops(code, update, arithmetic, &extents),
-        |code| library::call(code, update),
-    );
+    otherwise(code);
     for _ in shapes {
         code.effect("}");
     }
 }
 
-fn loops(code: &mut Builder, update: &Update, arithmetic: &ElementOps, extents: &[String; 3]) {
+fn loops_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    let Some(arithmetic) = update.arithmetic() else {
+        return call_unless_empty(code, update);
+    };
+    let (extents, limit) = (
+        update.extents(code),
+        limits::max_inline_work(&update.geometry),
+    );
+    let mut conditions = vec![
+        code.product_is_at_most(&extents, limit),
+        update.has_extents(code, &extents),
+    ];
+    let room = limit.min(BUFFER_BYTES / update.element.bytes());
+    if update.may_overlap && room < limit {
+        let own = update.result.extents(code);
+        conditions.push(code.product_is_at_most(&own, room));
+    }
+    let is_small = code.all(&conditions);
+    code.branch(
+        &is_small,
+        |code| loops(code, update, &arithmetic, &extents, room),
+        |code| call_unless_empty(code, update),
+    );
+}
+
+/// A result that may overlap has no more elements than `room`.
+fn loops(
+    code: &mut Builder,
+    update: &Update,
+    arithmetic: &ElementOps,
+    extents: &[String; 3],
+    room: u64,
+) {
     if !update.may_overlap {
         return Inline::new(update, arithmetic).loops(code, extents);
     }
     let ty = &update.result.ty;
-    let most = limits::max_inline_work(&update.geometry);
-    let slot = Slot::of_elements(code, ty.size().unwrap_or(most).clamp(1, most), ty.element);
+    let slot = Slot::of_elements(code, ty.size().unwrap_or(room).clamp(1, room), ty.element);
     let buffer = Array::at(&slot.address, &slot.ty, ty, &update.result.extents(code));
     Inline::new(&update.redirected(buffer.clone()), arithmetic).loops(code, extents);
     Inline::new(update, arithmetic).copy_from(code, &buffer);

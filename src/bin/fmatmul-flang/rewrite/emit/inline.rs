@@ -91,6 +91,12 @@ impl<'u, 'a> Inline<'u, 'a> {
         });
     }
 
+    /// For an inner extent of zero.
+    pub fn without_terms(&self, code: &mut Builder) {
+        let zero = self.arithmetic.zero(code);
+        self.for_each_element(code, true, |code, at| self.finish(code, &[zero], &[at]));
+    }
+
     pub fn copy_from(&self, code: &mut Builder, source: &Array) {
         let reference = format!("!fir.ref<{}>", source.ty.element);
         self.for_each_element(code, !self.is_constant, |code, at| {
@@ -182,7 +188,12 @@ impl<'u, 'a> Inline<'u, 'a> {
     }
 
     fn multiply_add(&self, code: &mut Builder, sum: &str, x: &str, y: &str) -> String {
-        let term = self.arithmetic.multiply(code, x, y);
+        let operands = self.update.operands.each_ref();
+        let term = match operands.map(|array| array.ty.element.contains("complex")) {
+            [true, false] => self.arithmetic.multiply_by_real(code, x, y),
+            [false, true] => self.arithmetic.multiply_by_real(code, y, x),
+            _ => self.arithmetic.multiply(code, x, y),
+        };
         self.arithmetic.add(code, sum, &term)
     }
 

@@ -19,6 +19,10 @@ pub struct Update<'a> {
     pub result: Array<'a>,
     /// Whether the result may overlap an operand, or an addend other than itself.
     pub may_overlap: bool,
+    /// If it may overlap: which operands the statement names as its result too.
+    pub is_operand: [bool; 2],
+    /// Which operands are sections or components of something larger.
+    pub is_part: [bool; 2],
 }
 
 #[derive(Clone)]
@@ -38,6 +42,10 @@ impl<'a> Update<'a> {
         self.addend.is_some() || self.scaling.is_negated || !self.scaling.factors.is_empty()
     }
 
+    pub fn divides(&self) -> bool {
+        self.scaling.divides() || self.addend.as_ref().is_some_and(|x| x.scaling.divides())
+    }
+
     pub fn addend_array(&self) -> Option<&Array<'a>> {
         Some(self.addend.as_ref()?.array.as_ref().unwrap_or(&self.result))
     }
@@ -53,6 +61,14 @@ impl<'a> Update<'a> {
                 (constant, _) => code.index(constant.unwrap_or(1)),
             }
         })
+    }
+
+    /// flang has then checked that they conform.
+    pub fn has_constant_shapes(&self) -> bool {
+        let arrays = self.operands.iter().chain([&self.result]);
+        arrays
+            .chain(self.addend_array())
+            .all(|x| x.ty.size().is_some())
     }
 
     /// Whether all arrays agree with these m, k and n.

@@ -35,6 +35,12 @@ impl<'a> Geometry<'a> {
         !self.constant_extents().contains(&None)
     }
 
+    pub fn has_a_constant_above_one(&self) -> bool {
+        self.constant_extents()
+            .iter()
+            .any(|&extent| extent > Some(1))
+    }
+
     /// m, k and n, where the type of any of the three arrays fixes them. A vector has one row or column.
     pub fn constant_extents(&self) -> [Option<u64>; 3] {
         let axes = self.axes();

@@ -3,7 +3,9 @@
 //! Each limit is a number of multiply-adds, m·k·n. They are the crossovers with flang 22 -O3 on a
 //! Zen 3, for one statement in a procedure of its own, over sizes from 1 to 32.
 
+use super::Compiler;
 use super::geometry::Geometry;
+use crate::rewrite::kernel::Number;
 
 /// A product is unrolled for the cases that all its run-time extents have one of these values.
 const UNROLLED_EXTENTS: [u64; 3] = [3, 2, 1];
@@ -18,9 +20,11 @@ const WITH_A_VECTOR: Limit = Limit(64, 600);
 const BLAS_TRANSPOSE_BY_MATRIX: Limit = Limit(45, 220);
 const BLAS_TYPES: [&str; 4] = ["f32", "f64", "complex<f32>", "complex<f64>"];
 /// The library must first transpose the operand, or sum across lanes.
-const TRANSPOSE_BY_ANY: Limit = Limit(100, 700);
+const TRANSPOSE_BY_ANY: Limit = Limit(64, 700);
 /// Logical and mixed products have no small kernels.
-const OTHER_TYPES: Limit = Limit(400, 600);
+const OTHER_TYPES: Limit = Limit(150, 600);
+/// The library has no tiles for integer(16), and its loops gain only from the cache.
+const WIDE_INTEGERS: Limit = Limit(1024, 1024);
 /// The limits are this many times lower for complex numbers, which the compiler vectorises poorly.
 const COMPLEX_COST: u64 = 3;
 
@@ -28,24 +32,48 @@ const COMPLEX_COST: u64 = 3;
 /// to scale and add it inline: the library's own update takes 8 ns more to set up (Ice Lake).
 const MAX_BUFFERED_ELEMENTS: u64 = 32;
 
+/// With an inner extent of zero, a plain loop sets this many elements in the time of a call.
+pub const MAX_FILLED_ELEMENTS: u64 = 64;
+
+/// Up to this, scalar code is as quick as vectors, and LLVM can merge it with the code around it.
+const MAX_SCALAR_WORK: u64 = 12;
+/// The same holds up to 3×3 if the numbers are not complex.
+const MAX_SCALAR_EXTENT: u64 = 3;
+
+/// The limits of vector kernels, by how many extents are known only at run time. Beyond them the
+/// library's cache blocking and threads gain more than its call costs (Zen 4).
+const CONSTANT_KERNEL: u64 = 1 << 16;
+const KERNEL_WITH_A_LOOP: u64 = 1 << 18;
+const KERNEL_WITH_TWO_LOOPS: u64 = 1 << 14;
+/// With no constant extent, only for the types that lack a cheap call.
+const RUN_TIME_KERNEL: u64 = 1 << 11;
+/// The longest constant extent beside a run-time one.
+const MAX_KERNEL_EXTENT: u64 = 32;
+/// With constant extents this short, the library's tiles would be mostly empty.
+const MAX_THIN_EXTENT: u64 = 4;
+const THIN_KERNEL: u64 = 1 << 21;
+/// Without `-march`, the library has wider registers than the module.
+const BASELINE_KERNEL: u64 = 600;
+
 fn work(extents: [u64; 3]) -> u64 {
     extents.into_iter().fold(1, u64::saturating_mul)
 }
 
 pub fn max_inline_work(geometry: &Geometry) -> u64 {
     let [x, y, _] = &geometry.arrays;
-    let Limit(run_time, constant) =
-        if x.element != y.element || x.element.starts_with("!fir.logical") {
-            OTHER_TYPES
-        } else if geometry.transposed[0] && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {
-            BLAS_TRANSPOSE_BY_MATRIX
-        } else if geometry.transposed[0] {
-            TRANSPOSE_BY_ANY
-        } else if x.rank() == 1 || y.rank() == 1 {
-            WITH_A_VECTOR
-        } else {
-            MATRIX_BY_MATRIX
-        };
+    let Limit(run_time, constant) = if geometry.arrays[2].element.ends_with("i128") {
+        WIDE_INTEGERS
+    } else if x.element != y.element || x.element.starts_with("!fir.logical") {
+        OTHER_TYPES
+    } else if geometry.transposed[0] && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {
+        BLAS_TRANSPOSE_BY_MATRIX
+    } else if geometry.transposed[0] {
+        TRANSPOSE_BY_ANY
+    } else if x.rank() == 1 || y.rank() == 1 {
+        WITH_A_VECTOR
+    } else {
+        MATRIX_BY_MATRIX
+    };
     let work = if geometry.has_constant_extents() {
         constant
     } else {
@@ -56,6 +84,11 @@ pub fn max_inline_work(geometry: &Geometry) -> u64 {
 
 pub fn max_buffered_elements(geometry: &Geometry) -> u64 {
     MAX_BUFFERED_ELEMENTS / cost(geometry)
+}
+
+fn has_one_blas_type(geometry: &Geometry) -> bool {
+    let [x, y, _] = &geometry.arrays;
+    x.element == y.element && BLAS_TYPES.contains(&x.element)
 }
 
 fn cost(geometry: &Geometry) -> u64 {
@@ -74,9 +107,40 @@ pub fn can_be_small(geometry: &Geometry) -> bool {
 }
 
 /// flang has checked such operands already, and unrolls the product itself.
-pub fn is_small_constant(geometry: &Geometry) -> bool {
+pub fn is_left_to_flang(geometry: &Geometry, compiler: Compiler) -> bool {
     let mut operands = geometry.arrays[..2].iter();
-    operands.all(|operand| operand.size().is_some()) && can_be_small(geometry)
+    // flang copies a transposed second operand, which takes longer than the product.
+    let is_copied = geometry.transposed[1] && !unrolled_shapes(geometry).is_empty();
+    compiler.expands_matmul()
+        && operands.all(|operand| operand.size().is_some())
+        && can_be_small(geometry)
+        && max_kernel_work(geometry, compiler).is_none()
+        && !is_copied
+}
+
+/// Up to how many multiply-adds a vector kernel in the module does the product, if it has one.
+pub fn max_kernel_work(geometry: &Geometry, compiler: Compiler) -> Option<u64> {
+    let mut arrays = geometry.arrays.iter();
+    let has_lanes = arrays.all(|x| Number::of(x.element).is_some());
+    let extents = geometry.constant_extents();
+    let known = work(extents.map(|extent| extent.unwrap_or(1)));
+    let longest = extents.into_iter().flatten().max().unwrap_or(1);
+    let open = extents.iter().filter(|extent| extent.is_none()).count();
+    let is_scalar = known * cost(geometry) <= MAX_SCALAR_WORK
+        || longest <= MAX_SCALAR_EXTENT && cost(geometry) == 1;
+    let limit = match (open, compiler.vectors.is_baseline()) {
+        (0, _) if is_scalar => return None,
+        (0, false) => CONSTANT_KERNEL,
+        (1, _) if longest <= MAX_THIN_EXTENT => THIN_KERNEL,
+        (1.., _) if longest > MAX_KERNEL_EXTENT => return None,
+        (2.., _) if longest == 1 && has_one_blas_type(geometry) => return None,
+        (2.., false) if longest == 1 => RUN_TIME_KERNEL,
+        (1, false) => KERNEL_WITH_A_LOOP,
+        (_, false) => KERNEL_WITH_TWO_LOOPS,
+        (_, true) => BASELINE_KERNEL,
+    };
+    let is_possible = compiler.expands_matmul() && has_lanes && (1..=limit).contains(&known);
+    is_possible.then_some(limit)
 }
 
 pub fn unrolled_shapes(geometry: &Geometry) -> Vec<[u64; 3]> {

@@ -2,8 +2,10 @@
 
 mod geometry;
 pub mod limits;
+mod target;
 
 pub use geometry::Geometry;
+pub use target::Vectors;
 
 use crate::ir::Entity;
 
@@ -12,6 +14,7 @@ use crate::ir::Entity;
 pub struct Compiler {
     pub version: u32,
     pub optimises: bool,
+    pub vectors: Vectors,
 }
 
 impl Compiler {
@@ -19,6 +22,15 @@ impl Compiler {
     pub fn expands_matmul(self) -> bool {
         self.version >= 20 && self.optimises
     }
+}
+
+/// What a product's vector kernel serves.
+#[derive(Clone, Copy)]
+pub struct KernelRange {
+    /// In multiply-adds, unless all extents are constants.
+    pub max_work: Option<u64>,
+    /// Whether it depends on strides or addresses.
+    pub tests_layout: bool,
 }
 
 /// An array's value in flang's IR, with the two results of its declaration that cost less to use.
@@ -29,6 +41,10 @@ pub struct Source<'a> {
     pub address: Option<String>,
     /// The caller's descriptor of a dummy. The declaration copies it, only to change the lower bounds.
     pub callers_descriptor: Option<&'a str>,
+    /// In elements, where they can be guessed.
+    pub likely_strides: Vec<Option<i64>>,
+    /// Whether it is a section or a component.
+    pub is_part: bool,
 }
 
 /// The sign of a term, and the scalars that multiply or divide it, in the statement's order.
@@ -36,6 +52,12 @@ pub struct Source<'a> {
 pub struct Scaling {
     pub is_negated: bool,
     pub factors: Vec<Factor>,
+}
+
+impl Scaling {
+    pub fn divides(&self) -> bool {
+        self.factors.iter().any(|factor| factor.divides)
+    }
 }
 
 /// A value of the result's type.

@@ -8,6 +8,7 @@ mod site;
 mod source;
 mod spread;
 mod statement;
+mod strides;
 mod ties;
 
 pub use life::{ends_of_life, is_in_ordered_assignment};

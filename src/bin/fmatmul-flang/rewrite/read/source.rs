@@ -1,5 +1,6 @@
 //! The cheapest names of an array.
 
+use super::strides::likely_strides;
 use crate::ir::{Body, Entity};
 use crate::rewrite::model::Source;
 
@@ -14,6 +15,8 @@ pub fn source<'a>(body: &Body<'a>, entity: Entity<'a>) -> Source<'a> {
     };
     let (address, callers_descriptor) = declaration().unwrap_or_default();
     Source {
+        likely_strides: likely_strides(body, &entity),
+        is_part: body.made_by(&entity.value, "hlfir.designate").is_some(),
         entity,
         address,
         callers_descriptor,

@@ -31,6 +31,8 @@ pub struct Statement<'s, 'a> {
     pub addend: Option<(Addend<'a>, Scaling)>,
     /// Whether the target may overlap the first product's operands, or an addend other than itself.
     pub may_overlap: bool,
+    /// Which operands of the first product are the target itself.
+    pub is_operand: [bool; 2],
     /// What it replaces, besides the assignment.
     pub ops: Vec<OpId>,
 }
@@ -62,6 +64,7 @@ impl<'s, 'a> Statement<'s, 'a> {
             products: Vec::new(),
             addend: None,
             may_overlap: false,
+            is_operand: [false; 2],
             ops: Vec::new(),
         };
         statement.add_terms(body, sites, Input::Array(value), Scaling::default())?;
@@ -71,6 +74,8 @@ impl<'s, 'a> Statement<'s, 'a> {
         }
         statement.check_wait(body)?;
         statement.order_by_overlap(body, compiler)?;
+        let operands = statement.products[0].0.operands.each_ref();
+        statement.is_operand = operands.map(|x| statement.is_target(body, &x.source.entity.value));
         let products = statement.products.iter();
         statement
             .ops

@@ -1,0 +1,48 @@
+//! Products with an extent of zero, which are not worth a call.
+
+use super::builder::Builder;
+use super::inline::Inline;
+use super::library;
+use super::update::Update;
+use crate::rewrite::model::limits;
+
+/// Calls the library, unless there is nothing to multiply.
+pub fn call_unless_empty<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    let can_be_empty = update
+        .geometry
+        .constant_extents()
+        .iter()
+        .any(|x| x.unwrap_or(0) == 0);
+    let arithmetic = update.arithmetic();
+    let Some(arithmetic) = arithmetic.filter(|_| can_be_empty && code.compiler.expands_matmul())
+    else {
+        return library::call(code, update);
+    };
+    let (extents, zero) = (update.extents(code), code.index(0));
+    let [no_rows, no_terms, no_columns] = extents.each_ref().map(|x| code.compare("eq", x, &zero));
+    let mut ways = vec![no_rows, no_columns];
+    let has_other_addend = update.addend.as_ref().is_some_and(|x| x.array.is_some());
+    let fills = !(update.may_overlap && has_other_addend)
+        && update.geometry.constant_extents()[1].unwrap_or(0) == 0;
+    // LLVM turns this into `memset`.
+    let clears = update.result.is_contiguous() && !update.has_terms();
+    let is_void = code.any(&ways);
+    if fills {
+        let mut conditions = vec![no_terms];
+        if !clears {
+            let own = update.result.extents(code);
+            conditions.push(code.product_is_at_most(&own, limits::MAX_FILLED_ELEMENTS));
+        }
+        ways.push(code.all(&conditions));
+    }
+    let conditions = [code.any(&ways), update.has_extents(code, &extents)];
+    let is_empty = code.all(&conditions);
+    let fill = |code: &mut Builder<'_, 'a>| {
+        if fills {
+            code.unless(&is_void, |code| {
+                Inline::new(update, &arithmetic).without_terms(code)
+            });
+        }
+    };
+    code.branch(&is_empty, fill, |code| library::call(code, update));
+}

@@ -1,0 +1,124 @@
+//! A kernel, with the tests that lead to it.
+
+use super::allocate::MAX_STACK_ELEMENTS;
+use super::array::Array;
+use super::builder::Builder;
+use super::inline::Inline;
+use super::kernel::Kernel;
+use super::stack::Slot;
+use super::update::Update;
+use super::{guard, library, prefetch};
+use crate::rewrite::kernel::{Plan, Problem};
+use crate::rewrite::model::{Compiler, KernelRange, limits};
+
+/// Writes the code for arrays that do not lie as the kernel needs.
+pub type Fallback<'a> = fn(&mut Builder<'_, 'a>, &Update<'a>);
+
+pub struct GuardedKernel {
+    problem: Problem,
+    plan: Plan,
+    /// In multiply-adds.
+    limit: u64,
+    /// Whether the result is an operand that tiles would overwrite too soon.
+    needs_buffer: bool,
+}
+
+impl GuardedKernel {
+    pub fn of(update: &Update, compiler: Compiler) -> Option<Self> {
+        let limit = limits::max_kernel_work(&update.geometry, compiler)?;
+        let mut problem = guard::problem(update, compiler.vectors)?;
+        if update.divides() && problem.result.number.parts > 1 {
+            return None;
+        }
+        let direct = Plan::best(&problem);
+        let needs_buffer = direct.is_none();
+        let plan = direct.or_else(|| {
+            let [Some(m), _, Some(n)] = problem.extents else {
+                return None;
+            };
+            ((m * n) as u64 <= MAX_STACK_ELEMENTS).then_some(())?;
+            problem.result.strides = [Some(i64::from(m > 1)), Some(0), Some(m as i64)];
+            problem.whole_axes.clear();
+            Plan::best(&problem)
+        })?;
+        Some(Self {
+            problem,
+            plan,
+            limit,
+            needs_buffer,
+        })
+    }
+
+    pub fn range(&self, update: &Update) -> KernelRange {
+        KernelRange {
+            max_work: self.problem.extents.contains(&None).then_some(self.limit),
+            tests_layout: guard::has_conditions(update, &self.plan),
+        }
+    }
+
+    pub fn write<'a>(
+        &self,
+        code: &mut Builder<'_, 'a>,
+        update: &Update<'a>,
+        otherwise: Fallback<'a>,
+    ) {
+        if !self.needs_buffer {
+            return self.guarded(code, update, otherwise);
+        }
+        let [m, _, n] = self
+            .problem
+            .extents
+            .map(|extent| extent.unwrap_or(1) as u64);
+        let (ty, extents) = (&update.result.ty, update.extents(code));
+        let conforms = update.has_extents(code, &extents);
+        let buffered = |code: &mut Builder<'_, 'a>| {
+            let slot = Slot::of_elements(code, m * n, ty.element);
+            let buffer = Array::at(&slot.address, &slot.ty, ty, &update.result.extents(code));
+            self.guarded(code, &update.redirected(buffer.clone()), otherwise);
+            if let Some(arithmetic) = update.arithmetic() {
+                Inline::new(update, &arithmetic).copy_from(code, &buffer);
+            }
+            slot.end(code);
+        };
+        code.branch(&conforms, buffered, |code| library::call(code, update));
+    }
+
+    fn guarded<'a>(
+        &self,
+        code: &mut Builder<'_, 'a>,
+        update: &Update<'a>,
+        otherwise: Fallback<'a>,
+    ) {
+        let Self { problem, plan, .. } = self;
+        let extents = update.extents(code);
+        let kernel = |code: &mut Builder| {
+            prefetch::next_slices(code, update);
+            Kernel::new(update, problem, &extents).write(code, plan);
+        };
+        let is_layout_certain = !guard::has_conditions(update, plan);
+        if is_layout_certain && update.has_constant_shapes() {
+            return kernel(code);
+        }
+        let mut conditions = guard::conditions(code, update, problem, plan);
+        conditions.push(update.has_extents(code, &extents));
+        conditions.push(self.is_within_limit(code, &extents));
+        let can_run = code.all(&conditions);
+        code.branch(&can_run, kernel, |code| match is_layout_certain {
+            true => library::call(code, update),
+            false => otherwise(code, update),
+        });
+    }
+
+    /// An empty product is, unless another of its extents is huge.
+    fn is_within_limit(&self, code: &mut Builder, extents: &[String; 3]) -> String {
+        let known: usize = self.problem.extents.iter().flatten().product();
+        let most = code.index(self.limit / known as u64);
+        let (mut product, mut conditions) = (code.index(1), Vec::new());
+        for axis in (0..3).filter(|&axis| self.problem.extents[axis].is_none()) {
+            product = code.on_indices("muli", &product, &extents[axis]);
+            conditions.push(code.compare("ule", &extents[axis], &most));
+        }
+        conditions.push(code.compare("ule", &product, &most));
+        code.all(&conditions)
+    }
+}

@@ -1,0 +1,250 @@
+//! Vector operations, in MLIR's LLVM dialect, which flang passes through.
+//!
+//! A scalar is a vector of one lane. LLVM does not merge those into vectors with spare lanes.
+
+use super::builder::{Builder, Typed};
+use crate::rewrite::kernel::{Class, Number};
+
+pub const ADDRESS: &str = "!llvm.ptr";
+
+#[derive(Clone)]
+pub struct Vector {
+    pub name: String,
+    pub lanes: usize,
+    pub number: Number,
+}
+
+fn scalar_type(number: Number) -> String {
+    let letter = if number.class == Class::Real {
+        'f'
+    } else {
+        'i'
+    };
+    format!("{letter}{}", 8 * number.bytes)
+}
+
+fn vector_type(number: Number, lanes: usize) -> String {
+    format!("vector<{lanes}x{}>", scalar_type(number))
+}
+
+/// `bytes` is an index.
+pub fn advanced(code: &mut Builder, address: &str, bytes: &str) -> String {
+    let bytes = code.convert(bytes, "index", "i64");
+    code.value(format_args!(
+        "llvm.getelementptr {address}[{bytes}] : ({ADDRESS}, i64) -> {ADDRESS}, i8"
+    ))
+}
+
+pub fn advanced_by_constant(code: &mut Builder, address: &str, bytes: i64) -> String {
+    match bytes {
+        0 => address.to_owned(),
+        // The operation itself holds 29 bits.
+        -0xfff_ffff..=0xfff_ffff => code.value(format_args!(
+            "llvm.getelementptr {address}[{bytes}] : ({ADDRESS}) -> {ADDRESS}, i8"
+        )),
+        _ => {
+            let bytes = code.index(bytes);
+            advanced(code, address, &bytes)
+        }
+    }
+}
+
+impl Vector {
+    fn ty(&self) -> String {
+        vector_type(self.number, self.lanes)
+    }
+
+    pub fn typed(&self) -> Typed {
+        Typed::new(&self.name, self.ty())
+    }
+
+    pub fn renamed(&self, name: String) -> Self {
+        Self { name, ..*self }
+    }
+
+    /// The lanes repeat `pattern`.
+    pub fn constant(code: &mut Builder, number: Number, lanes: usize, pattern: &[i8]) -> Self {
+        let point = if number.class == Class::Real {
+            ".0"
+        } else {
+            ""
+        };
+        let values = pattern.iter().cycle().take(lanes);
+        let values: Vec<_> = values.map(|value| format!("{value}{point}")).collect();
+        let (values, ty) = (values.join(", "), vector_type(number, lanes));
+        let name = code.value(format_args!(
+            "llvm.mlir.constant(dense<[{values}]> : {ty}) : {ty}"
+        ));
+        Self {
+            name,
+            lanes,
+            number,
+        }
+    }
+
+    /// Every lane has `value`.
+    pub fn filled(code: &mut Builder, number: Number, lanes: usize, value: &str) -> Self {
+        let one = Self::constant(code, number, 1, &[0]);
+        let first = code.constant(0, "i32");
+        let name = code.value(format_args!(
+            "llvm.insertelement {value}, {}[{first} : i32] : {}",
+            one.name,
+            one.ty()
+        ));
+        one.renamed(name).picked(code, (0..lanes).map(|_| 0))
+    }
+
+    pub fn load(code: &mut Builder, address: &str, number: Number, lanes: usize) -> Self {
+        let (alignment, ty) = (number.bytes, vector_type(number, lanes));
+        let name = code.value(format_args!(
+            "\"llvm.load\"({address}) <{{alignment = {alignment} : i64}}> : ({ADDRESS}) -> {ty}"
+        ));
+        Self {
+            name,
+            lanes,
+            number,
+        }
+    }
+
+    pub fn store(&self, code: &mut Builder, address: &str) {
+        let (name, alignment, ty) = (&self.name, self.number.bytes, self.ty());
+        code.effect(format_args!(
+            "\"llvm.store\"({name}, {address}) <{{alignment = {alignment} : i64}}> : ({ty}, {ADDRESS}) -> ()"
+        ));
+    }
+
+    /// `picks` count through this vector and then the other.
+    pub fn shuffled(&self, code: &mut Builder, other: &Self, picks: &[Option<usize>]) -> Self {
+        if picks.iter().copied().eq((0..self.lanes).map(Some)) {
+            return self.clone();
+        }
+        let text = |pick: &Option<usize>| pick.map_or("-1".to_owned(), |x| x.to_string());
+        let mask = picks.iter().map(text).collect::<Vec<_>>().join(", ");
+        let name = code.value(format_args!(
+            "llvm.shufflevector {}, {} [{mask}] : {}",
+            self.name,
+            other.name,
+            self.ty()
+        ));
+        Self {
+            name,
+            lanes: picks.len(),
+            number: self.number,
+        }
+    }
+
+    pub fn picked(&self, code: &mut Builder, picks: impl Iterator<Item = usize>) -> Self {
+        self.shuffled(code, self, &picks.map(Some).collect::<Vec<_>>())
+    }
+
+    /// With the two parts of each complex element exchanged.
+    pub fn swapped(&self, code: &mut Builder) -> Self {
+        self.picked(code, (0..self.lanes).map(|lane| lane ^ 1))
+    }
+
+    /// The same value, of which LLVM must compute every lane as written. Otherwise it may fill the lanes that
+    /// are not stored with anything, or shuffle after the arithmetic, and so raise a false flag.
+    pub fn fenced(&self, code: &mut Builder) -> Self {
+        if self.number.class != Class::Real || self.lanes * self.number.bytes < 16 {
+            return self.clone();
+        }
+        let (name, ty) = (&self.name, self.ty());
+        self.renamed(code.value(format_args!(
+            "llvm.call_intrinsic \"llvm.arithmetic.fence\"({name}) : ({ty}) -> {ty}"
+        )))
+    }
+
+    /// Logicals become 0 or 1.
+    pub fn converted(&self, code: &mut Builder, number: Number) -> Self {
+        let (mut name, mut from) = (self.name.clone(), self.ty());
+        let operation = match (self.number.class, number.class) {
+            (Class::Logical, _) => {
+                let zero = Self::constant(code, self.number, self.lanes, &[0]).name;
+                name = code.value(format_args!("llvm.icmp \"ne\" {name}, {zero} : {from}"));
+                from = format!("vector<{}xi1>", self.lanes);
+                "zext"
+            }
+            (Class::Integer, Class::Real) => "sitofp",
+            _ if self.number.bytes == number.bytes => {
+                return Self {
+                    number,
+                    name,
+                    ..*self
+                };
+            }
+            (Class::Integer, _) => "sext",
+            (Class::Real, _) => "fpext",
+        };
+        let to = vector_type(number, self.lanes);
+        let name = code.value(format_args!("llvm.{operation} {name} : {from} to {to}"));
+        Self {
+            number,
+            name,
+            ..*self
+        }
+    }
+}
+
+/// Arithmetic lane by lane.
+#[derive(Clone, Copy)]
+pub struct LaneOps {
+    /// Whether the user's options allow fused multiply-adds.
+    pub contracts: bool,
+}
+
+impl LaneOps {
+    /// `names` are for logicals, integers and reals.
+    fn apply(self, code: &mut Builder, names: [&str; 3], x: &Vector, y: &Vector) -> Vector {
+        let (operation, ty) = (names[x.number.class as usize], x.ty());
+        let flags = match x.number.class == Class::Real && self.contracts {
+            true => "<{fastmathFlags = #llvm.fastmath<contract>}> ",
+            false => "",
+        };
+        x.renamed(code.value(format_args!(
+            "\"llvm.{operation}\"({}, {}) {flags}: ({ty}, {ty}) -> {ty}",
+            x.name, y.name
+        )))
+    }
+
+    pub fn add(self, code: &mut Builder, x: &Vector, y: &Vector) -> Vector {
+        self.apply(code, ["or", "add", "fadd"], x, y)
+    }
+
+    pub fn multiply(self, code: &mut Builder, x: &Vector, y: &Vector) -> Vector {
+        self.apply(code, ["and", "mul", "fmul"], x, y)
+    }
+
+    /// Only reals are divided.
+    pub fn divide(self, code: &mut Builder, x: &Vector, y: &Vector) -> Vector {
+        self.apply(code, ["fdiv"; 3], x, y)
+    }
+
+    pub fn multiply_add(self, code: &mut Builder, sum: &Vector, x: &Vector, y: &Vector) -> Vector {
+        if sum.number.class != Class::Real || !self.contracts {
+            let product = self.multiply(code, x, y);
+            return self.add(code, sum, &product);
+        }
+        let ty = sum.ty();
+        sum.renamed(code.value(format_args!(
+            "llvm.intr.fmuladd({}, {}, {}) : ({ty}, {ty}, {ty}) -> {ty}",
+            x.name, y.name, sum.name
+        )))
+    }
+
+    pub fn negate(self, code: &mut Builder, x: &Vector) -> Vector {
+        if x.number.class == Class::Real {
+            return x.renamed(code.value(format_args!("llvm.fneg {} : {}", x.name, x.ty())));
+        }
+        let zero = Vector::constant(code, x.number, x.lanes, &[0]);
+        self.apply(code, ["sub"; 3], &zero, x)
+    }
+
+    /// Times 1 or -1, for the real and for the imaginary parts.
+    pub fn with_signs(self, code: &mut Builder, x: &Vector, signs: [i8; 2]) -> Vector {
+        if signs == [1, 1] {
+            return x.clone();
+        }
+        let signs = Vector::constant(code, x.number, x.lanes, &signs);
+        self.multiply(code, x, &signs)
+    }
+}

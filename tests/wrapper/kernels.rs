@@ -1,0 +1,119 @@
+//! The vector kernels that go into the module.
+
+use crate::explain::notes;
+use crate::folder::Folder;
+use crate::known_shapes::Cases;
+use crate::support::Flang::V22;
+use crate::support::Profile;
+
+const CASES: usize = 100;
+
+fn agree_with_the_runtime(options: &str, seed: u64, longest: usize) {
+    let cases = Cases::new(seed, CASES, longest);
+    let folder = cases.prepare(V22.plain());
+    let notes = notes(folder.wrapped(V22, &format!("{options} ours.f90 plain.o driver.o")));
+    let path = folder.path("profile.json");
+    // flang's own code for the tiniest products can raise false flags.
+    let flangs = notes
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, note))| note.contains("flang expands"));
+    let program = folder
+        .program()
+        .args(flangs.map(|(number, _)| number.to_string()));
+    cases.check(program.env("FMATMUL_PROFILE", &path));
+
+    let sites = path.exists().then(|| Profile::read(&path).sites);
+    let mut sites = sites.unwrap_or_default();
+    sites.retain(|site| site.file.ends_with("ours.f90"));
+    for site in &sites {
+        let [m, k, n] = site.shape;
+        assert!(m * k * n > 0 || m * n > 64, "an empty call: {site:?}");
+    }
+    let mut proven = 0;
+    for (case, line) in cases.0.iter().zip(cases.lines()) {
+        let (_, note) = notes.iter().find(|(own, _)| *own == line).unwrap();
+        let Some((_, limit)) = note.split_once("a vector kernel computes it") else {
+            continue;
+        };
+        let limit = limit.split(' ').find_map(|word| word.parse().ok());
+        let calls = sites.iter().filter(|site| site.line == u64::from(line));
+        for site in calls.filter(|_| case.is_foreseeable) {
+            let is_larger = |limit: u64| site.shape.iter().product::<u64>() > limit;
+            assert!(limit.is_some_and(is_larger), "{note}: {site:?}");
+        }
+        proven += usize::from(case.is_foreseeable);
+    }
+    assert!(proven > CASES / 2, "only {proven} kernels");
+}
+
+#[test]
+fn for_this_cpu() {
+    agree_with_the_runtime("-O3 -march=native", 1, 32);
+}
+
+#[test]
+fn for_any_cpu() {
+    agree_with_the_runtime("-O2 -g", 2, 9);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn for_avx2() {
+    agree_with_the_runtime("-O1 -march=haswell", 3, 32);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn registers_are_those_of_the_target() {
+    let source =
+        "subroutine s(a, b, c)\nreal(8) :: a(8, 8), b(8, 8), c(8, 8)\nc = matmul(a, b)\nend";
+    let folder = Folder::with("s.f90", source);
+    for (options, wanted, unwanted) in [
+        ("-march=icelake-server", "vfmadd231pd", "ymm"),
+        ("-march=znver3", "ymm", "zmm"),
+        ("-march=znver3 -ffp-contract=off", "vmulpd", "vfmadd"),
+        ("", "mulpd", "ymm"),
+    ] {
+        let text = folder
+            .build(V22, &format!("-O2 {options} -S -o - s.f90"))
+            .stdout;
+        let is_inline = !text.contains("call") && !text.contains("mulsd");
+        assert!(
+            is_inline && text.contains(wanted) && !text.contains(unwanted),
+            "{options}\n{text}"
+        );
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn only_a_slice_is_fetched_ahead() {
+    for (matrix, hints) in [("a(:, :, i)", 5), ("r", 0)] {
+        let source = format!(
+            "subroutine s(a, r, x, y, i)
+            real(8) :: a(24, 24, *), r(24, 24), x(24), y(24)
+            y = matmul({matrix}, x)
+            end"
+        );
+        let text = Folder::with("s.f90", &source)
+            .build(V22, "-O2 -S -o - s.f90")
+            .stdout;
+        assert_eq!(text.matches("prefetcht2").count(), hints, "{text}");
+    }
+}
+
+/// Pointers hide from the compiler how the result lies to the operands.
+#[test]
+fn overlaps_are_found_at_run_time_and_huge_products_reach_the_library() {
+    let folder = Folder::with_program("overlaps.f90");
+    for options in ["-O2", "-O3 -march=native"] {
+        folder.build(V22, &format!("{options} overlaps.f90"));
+        let (outcome, profile) = folder.program().profiled();
+        assert_eq!(
+            profile.calls().to_string(),
+            outcome.stdout.trim(),
+            "{options}"
+        );
+    }
+}
