@@ -92,6 +92,9 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
     /* gfortran numbers its temporaries from 0. This guess affects only speed. */
     int is_temporary = allocates || result->dimensions[0].lower == 0;
     TYPED(multiply)(p, code, !IS_CONSTANT(is_temporary) | is_temporary);
+  } else if (!(allocates | a_is_lost | b_is_lost) && conforms(p) && (p.m < 1 | p.k < 1 | p.n < 1)) {
+    if (p.m > 0 && p.n > 0)
+      TYPED(clear)(p.c.base, p.m, p.n, p.c.row_stride, p.c.column_stride);
   } else {
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;

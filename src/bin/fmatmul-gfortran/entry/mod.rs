@@ -56,10 +56,15 @@ const TYPES: [(&str, &str, &str); 14] = [
     ("l8", "LOGICAL", "long"),
     ("l16", "LOGICAL", "__int128"),
 ];
-const WITH_VECTORS: [&str; 4] = ["i4", "i8", "r4", "r8"];
+const WITH_VECTORS: [&str; 6] = ["i4", "i8", "r4", "r8", "c4", "c8"];
 
 const FOR_ALL_TYPES: &str = concat!(include_str!("descriptor.h"), include_str!("shape.h"));
-const FOR_EACH_TYPE: &str = concat!(include_str!("kernels.h"), include_str!("entry_point.h"));
+const FOR_EACH_TYPE: &str = concat!(
+    include_str!("kernels.h"),
+    include_str!("vectors.h"),
+    include_str!("multiply.h"),
+    include_str!("entry_point.h")
+);
 
 /// For the C compiler. What it inlines is optimised with the caller's options; the rest stays small.
 pub fn options(job: &FrontEnd) -> Vec<&OsStr> {

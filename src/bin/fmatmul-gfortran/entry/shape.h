@@ -58,7 +58,7 @@ INLINE int work_within(struct product p, index limit) {
   return extents_within(p, 1 << 12) && p.m * p.k * p.n <= limit;
 }
 
-/* Each has a function in kernels.h. Only the last needs no constant extent. */
+/* Each has a function in kernels.h or vectors.h. Only the last needs no constant extent. */
 enum code { STRAIGHT_LINE, KEEPING_C, BY_VECTORS, KEEPING_A, BY_SCALARS, BY_BLOCKS };
 
 /* The code that suits what the compiler knows of the rows of c. `lanes` is 0 for a type without vectors. */

@@ -1,0 +1,75 @@
+/* Runs the code that shape.h chose for a product of one type. */
+
+/* `count` rows of the product, from row `first`. */
+INLINE struct product TYPED(rows)(struct product p, index first, index count) {
+  p.a.base = (void *)&A(first, 0);
+  p.c.base = &C(first, 0);
+  p.m = count;
+  return p;
+}
+
+/* For a number of rows that is known only at run time. */
+INLINE void TYPED(by_blocks)(struct product p) {
+  index i = 0;
+  if (HAS_VECTORS && is_dense(p))
+    for (; i + 4 <= p.m; i += 4)
+      TYPED(by_vectors)(TYPED(rows)(p, i, 4));
+  /* Four rows share the work of spreading a complex factor. */
+  if (CATEGORY == COMPLEX && sizeof(Element) == 16)
+    for (; i + 4 <= p.m; i += 4)
+      TYPED(by_scalars)(TYPED(rows)(p, i, 4));
+  for (; i + 2 <= p.m; i += 2)
+    TYPED(by_scalars)(TYPED(rows)(p, i, 2));
+  if (i < p.m)
+    TYPED(by_scalars)(TYPED(rows)(p, i, 1));
+}
+
+INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) {
+  if (p.m < 1 || p.k < 1 || p.n < 1)
+    __builtin_unreachable();
+  int dense = is_dense(p);
+  switch (code) {
+  case STRAIGHT_LINE:
+#if HAS_VECTORS && CATEGORY != COMPLEX
+    /* A temporary is better as scalars, which GCC merges with the rest of the statement. */
+    if (sizeof(Element) == 8 && p.m == 3 && p.n > 1 && IS_CONSTANT(p.c.row_stride) && p.c.row_stride == 1 && !is_temporary)
+      return TYPED(three_rows)(p);
+#elif HAS_VECTORS
+    if (TYPED(LANES) > 1 && p.m > 1 && IS_CONSTANT(dense) && dense && (sizeof(Element) == 8 || !is_temporary))
+      return TYPED(by_vectors)(p);
+#endif
+    return TYPED(straight_line)(p);
+  case BY_VECTORS:
+    return TYPED(by_vectors)(p);
+  case KEEPING_C:
+#if HAS_VECTORS && CATEGORY == REAL
+    if (sizeof(Element) == 8 && p.m > 1)
+      return TYPED(keeping_c_in_vectors)(p);
+    if (sizeof(Element) == 4 && p.m == 2)
+      return TYPED(keeping_c_in_squares)(p);
+#endif
+    return TYPED(keeping_c)(p);
+  case KEEPING_A:
+    return TYPED(keeping_a)(p);
+  case BY_SCALARS:
+    return TYPED(by_scalars)(p);
+  case BY_BLOCKS:
+    /* Three dimensions are the commonest reason for a small extent. */
+    if (CATEGORY == REAL && !IS_CONSTANT(p.k) && p.m == 3 && p.k == 3 && p.n == (IS_CONSTANT(p.n) ? 1 : 3))
+      return TYPED(straight_line)((struct product){p.c, p.a, p.b, 3, 3, IS_CONSTANT(p.n) ? 1 : 3});
+    return TYPED(by_blocks)(p);
+  }
+}
+
+/* For sums of no terms. */
+__attribute__((noinline, unused)) static void TYPED(clear)(Element *c, index m, index n, index row_stride, index column_stride) {
+  if (row_stride == 1 && column_stride == m)
+    m *= n, n = 1;
+  for (index j = 0; j < n; j++, c += column_stride) {
+    if (row_stride == 1 && m > SUMS)
+      __builtin_memset(c, 0, m * sizeof *c);
+    else
+      for (index i = 0; i < m; i++)
+        c[i * row_stride] = 0;
+  }
+}
