@@ -5,7 +5,7 @@ use crate::support::Flang;
 
 /// The start of the name of each call for a bare product.
 const CALL: &str = "fmatmul_assign";
-const REAL8: [&str; 2] = ["fmatmul_assign_real8", "fmatmul_mismatch"];
+const REAL8: [&str; 1] = ["fmatmul_assign_real8"];
 
 /// A subroutine's undefined symbols at -O3.
 fn needs(flang: Flang, declarations: &str, statements: &str) -> Vec<String> {
@@ -13,8 +13,8 @@ fn needs(flang: Flang, declarations: &str, statements: &str) -> Vec<String> {
     let folder = Folder::with("s.f90", &source);
     folder.build(flang, "-O3 -c s.f90");
     let mut symbols = folder.undefined("s.o");
-    // It clears a result whose sums have no terms.
-    symbols.retain(|name| name != "memset");
+    // These clear a result whose sums have no terms, and report shapes. LLVM may find no need for them.
+    symbols.retain(|name| name != "memset" && name != "fmatmul_mismatch");
     symbols
 }
 
@@ -48,7 +48,7 @@ fn whole_statements_need_no_temporary_and_no_copy() {
         c(n:, n:) = c(n:, n:) - matmul(c(n:, :n - 1), c(:n - 1, n:))";
     for flang in [Flang::V19, Flang::V22] {
         let symbols = needs(flang, "complex(8) :: a(:, :), b(:, :), c(:, :)", statements);
-        assert_eq!(symbols, ["fmatmul_assign_complex8", "fmatmul_mismatch"]);
+        assert_eq!(symbols, ["fmatmul_assign_complex8"]);
     }
 }
 
