@@ -173,17 +173,17 @@ def objects(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> list
     """Both sides' kernels for these cases, in a file for each pair of types and declaration."""
     groups = dict.fromkeys((case.kernel.pair, case.kernel.constants) for case in cases)
 
-    def build(side: str, contender: Contender, group: tuple[Pair, str | None]) -> Path:
+    def build(side: str, group: tuple[Pair, str | None]) -> Path:
         kernels = [kernel for kernel in all_kernels() if (kernel.pair, kernel.constants) == group]
         stem = f"cliffs-{side}-{kernels[0].name}"
         source = builder.generated(stem, "".join(kernel.source(side) for kernel in kernels))
-        return builder.kernels(contender, FLANG_22, stem, [source])
+        return builder.kernels(sides[side], FLANG_22, stem, [source])
 
-    sides = (("plain", Contender("flang 22", FLANG_22)), ("wrapped", wrapped))
+    sides = {"plain": Contender("flang 22", FLANG_22), "wrapped": wrapped}
     builder.folder(None).mkdir(parents=True, exist_ok=True)
     builder.folder(wrapped.prefix)
     with ThreadPoolExecutor(len(CPUS)) as pool:
-        return list(pool.map(lambda job: build(*job[0], job[1]), product(sides, groups)))
+        return list(pool.map(lambda job: build(*job), product(sides, groups)))
 
 
 def build_program(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> Path:
