@@ -147,6 +147,17 @@ impl Matrix {
         self.transposed().has_dense_columns()
     }
 
+    /// All the elements in order, if each column goes on where the last one ends.
+    #[inline(always)]
+    pub(crate) fn as_one_column(&self) -> Option<Self> {
+        let rows = self.rows.checked_mul(self.cols)?;
+        (self.row_stride.checked_mul(self.rows as isize) == Some(self.col_stride)).then_some(Self {
+            rows,
+            cols: 1,
+            ..*self
+        })
+    }
+
     /// Whether rows are the short way through memory.
     #[inline(always)]
     pub(crate) fn prefers_rows(&self) -> bool {

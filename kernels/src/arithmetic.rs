@@ -19,6 +19,7 @@ pub trait Arithmetic<R: Word> {
     const SUMS: usize = 1;
     /// Whether all three are real: vector products of those get tiles for more shapes.
     const IS_REAL: bool = false;
+    const IS_INTEGER: bool = false;
 
     /// One element of `b`, ready to multiply a register of `a` for that `part` of a sum.
     #[inline(always)]
@@ -133,20 +134,26 @@ impl<R: Register, const S: usize> Lanewise<R> for Complex<S> {
 
 /// Wrapping integers of `S` bytes.
 ///
-/// No instruction set multiplies 1 or 8 bytes well. Bytes are multiplied as 16-bit lanes, the even
-/// and the odd ones apart. For 8 bytes, one sum collects the low halves' full products and the
-/// other both cross terms, which one 32-bit multiply gives.
+/// No instruction set multiplies bytes, so they are multiplied as 16-bit lanes, the even and the odd
+/// ones apart. Only AVX-512 multiplies 8 bytes. Elsewhere one sum collects the low halves' full products
+/// and the other both cross terms, which one 32-bit multiply gives.
 pub struct Integer<const S: usize>;
+
+/// Whether a product of `size` bytes takes two multiplications.
+const fn is_split<R: Register>(size: usize) -> bool {
+    size == 1 || (size == 8 && !R::MULTIPLIES_8_BYTES)
+}
 
 impl<R: Register, const S: usize> Arithmetic<R> for Integer<S> {
     type Result = Integers<S>;
     const SIZES: [usize; 3] = [S; 3];
-    const TILES: [(usize, usize); 2] = if S == 1 || S == 8 {
+    const TILES: [(usize, usize); 2] = if is_split::<R>(S) {
         [(2, 2), (2, 4)]
     } else {
         [(2, 4), (4, 4)]
     };
-    const SUMS: usize = if S == 1 || S == 8 { 2 } else { 1 };
+    const SUMS: usize = if is_split::<R>(S) { 2 } else { 1 };
+    const IS_INTEGER: bool = true;
 
     #[inline(always)]
     unsafe fn factor(b: *const u8, part: usize) -> R {
@@ -156,18 +163,18 @@ impl<R: Register, const S: usize> Arithmetic<R> for Integer<S> {
     #[inline(always)]
     unsafe fn step(sum: R, a: R, factor: R, part: usize) -> R {
         match (S, part) {
+            _ if !is_split::<R>(S) => sum.add_integers(a.mul_integers(factor, S), S),
             (1, 0) => sum.add_integers(a.mul_integers(factor, 2), 2),
             (1, _) => sum.add_integers(blend(R::zero(), a, 1).mul_integers(factor, 2), 2),
-            (8, 0) => sum.add_integers(a.mul_widening(factor), 8),
-            (8, _) => sum.add_integers(a.mul_integers(factor, 4), 4),
-            _ => sum.add_integers(a.mul_integers(factor, S), S),
+            (_, 0) => sum.add_integers(a.mul_widening(factor), 8),
+            _ => sum.add_integers(a.mul_integers(factor, 4), 4),
         }
     }
     #[inline(always)]
     unsafe fn finish(sum: Pair<R>, _signs: R) -> Pair<R> {
         [match S {
             1 => blend(sum[0], sum[1], 1),
-            8 => sum[0].add_integers(
+            8 if is_split::<R>(S) => sum[0].add_integers(
                 blend(R::zero(), sum[1].add_integers(sum[1].swap(4), 4), 4),
                 8,
             ),
@@ -183,13 +190,20 @@ impl<R: Register, const S: usize> Lanewise<R> for Integer<S> {
     }
 }
 
-impl Arithmetic<i128> for Integer<16> {
-    type Result = Integers<16>;
-    const SIZES: [usize; 3] = [16; 3];
-    const TILES: [(usize, usize); 2] = [(2, 1); 2];
+/// One integer in general registers, for the sizes that take a vector register two multiplications or more.
+macro_rules! in_general_registers {
+    ($($word:ty: $tile:expr),*) => {$(
+        impl<const S: usize> Arithmetic<$word> for Integer<S> {
+            type Result = Integers<S>;
+            const SIZES: [usize; 3] = [S; 3];
+            const TILES: [(usize, usize); 2] = [$tile; 2];
+            const IS_INTEGER: bool = true;
 
-    #[inline(always)]
-    unsafe fn step(sum: i128, a: i128, factor: i128, _: usize) -> i128 {
-        sum.wrapping_add(a.wrapping_mul(factor))
-    }
+            #[inline(always)]
+            unsafe fn step(sum: $word, a: $word, factor: $word, _: usize) -> $word {
+                sum.wrapping_add(a.wrapping_mul(factor))
+            }
+        }
+    )*};
 }
+in_general_registers!(i64: (2, 2), i128: (2, 1));

@@ -179,7 +179,14 @@ impl<R: Register, const S: usize> Numbers<R> for Integers<S> {
     }
 }
 
-impl Numbers<i128> for Integers<16> {
+impl<const S: usize> Numbers<i64> for Integers<S> {
+    #[inline(always)]
+    unsafe fn add(x: i64, y: i64) -> i64 {
+        x.wrapping_add(y)
+    }
+}
+
+impl<const S: usize> Numbers<i128> for Integers<S> {
     #[inline(always)]
     unsafe fn add(x: i128, y: i128) -> i128 {
         x.wrapping_add(y)

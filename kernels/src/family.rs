@@ -2,6 +2,7 @@
 //! function pointers, and exists once.
 
 use crate::held_tiles::HeldTiles;
+use crate::in_place::InPlace;
 use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::tile::Run;
@@ -25,7 +26,8 @@ pub struct Family {
     pub tall: usize,
     /// Packs `a` for outer tiles of vector registers.
     pub packer: Option<Packer>,
-    /// Outer tiles of one column with several chains of sums, by height less one. Only real types have them.
+    /// Outer tiles of one column with several chains of sums, by height less one. Real types have them, and complex
+    /// ones in the family of single elements.
     pub chained: &'static [Tile],
     /// By height less one.
     pub(crate) widths: [u8; MOST],
@@ -138,8 +140,10 @@ pub struct Kernels {
     pub dot: &'static [Family],
     /// For a matrix times a vector, in the widest register, by depth less one. Empty if `dot` is.
     pub columns: &'static [Tile],
-    /// For short rows times a vector, by depth less two. Only real types have them.
+    /// For short rows times a vector, by depth less two. Real types and some integers have them.
     pub rows: &'static [Tile],
+    /// For a matrix of any stride or lower kind times a vector. Empty for complex types.
+    pub in_place: &'static [InPlace],
     /// The widest family's main tile, for a packed panel of `a` and dense columns of `b`.
     pub packed: Tile,
     /// The epilogue alone.
@@ -180,6 +184,13 @@ impl Kernels {
     #[inline(always)]
     pub fn dot_for(&self, depth: usize) -> Option<&Family> {
         self.dot.iter().find(|family| family.lanes <= depth)
+    }
+
+    /// Those of [`Self::in_place`] for an `a` of this kind. A lower unsigned kind has none.
+    #[inline(always)]
+    pub fn in_place_for(&self, a: Kind) -> Option<&'static InPlace> {
+        let is_own = a.signed() == self.kinds[0];
+        self.in_place.iter().find(|each| is_own || each.kind == a)
     }
 
     #[inline(always)]

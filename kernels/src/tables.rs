@@ -3,6 +3,7 @@
 use crate::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
 use crate::family::{Family, Kernels, MOST, SingleStrips, Tile};
 use crate::held_tiles::{Height, HeldTiles};
+use crate::in_place::InPlace;
 use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Level, Register, Word};
@@ -117,6 +118,9 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
         MOST / M::SUMS
     } else if widest && main_width > 4 {
         main_width
+    } else if M::IS_REAL && LAYOUT == DENSE && R::BYTES > 16 {
+        // Four sums would wait for their multiply-adds half of the time.
+        MOST
     } else {
         4
     };
@@ -133,11 +137,16 @@ const fn outer<M: Arithmetic<R>, R: Word, const LAYOUT: u8>(widest: bool, tuned:
         shallow,
         tall,
         packer: None,
-        chained: if M::IS_REAL && LAYOUT != GATHERED && LAYOUT != HALVES {
+        chained: if (M::IS_REAL && LAYOUT != GATHERED && LAYOUT != HALVES)
+            || (!M::IS_INTEGER && LAYOUT == SINGLE)
+        {
             const {
                 &[
                     R::enter::<Outer<M, R, LAYOUT, 1, 1, CHAINS>> as Tile,
-                    R::enter::<Outer<M, R, LAYOUT, 2, 1, CHAINS>>,
+                    match M::SUMS {
+                        1 => R::enter::<Outer<M, R, LAYOUT, 2, 1, CHAINS>>,
+                        _ => R::enter::<Outer<M, R, LAYOUT, 2, 1, { CHAINS / 2 }>>,
+                    },
                     R::enter::<Outer<M, R, LAYOUT, 3, 1, { CHAINS / 2 }>>,
                 ]
             }
@@ -210,7 +219,7 @@ const fn columns<M: Lanewise<R>, R: Register>() -> &'static [Tile] {
 
 /// On Zen 3 they lead dot tiles by two to eight times at the first depths, and tie near 10.
 const fn rows<M: Arithmetic<R>, R: Register>() -> &'static [Tile] {
-    if M::IS_REAL {
+    if M::IS_REAL || (M::IS_INTEGER && M::SUMS == 1 && M::SIZES[0] >= 4) {
         by_depth!(Rows: 2 3 4 5 6 7 8)
     } else {
         &[]
@@ -231,7 +240,7 @@ macro_rules! named {
 macro_rules! kernel_set {
     ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal) => {{
         macro_rules! kernels {
-            ($math:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
+            ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
                 const {
                     const TILE: (usize, usize) = main_tile::<$math, $wide>();
                     const OUTER: &[Family] = &[
@@ -273,34 +282,35 @@ macro_rules! kernel_set {
                         gathered: GATHERING,
                         dense_strips: SingleStrips::of(OUTER, TWOS).with_halves(HALVED),
                         gathered_strips: SingleStrips::of(GATHERING, None),
-                        single: &const { outer::<$math, $single, SINGLE>(false, false) },
+                        single: &const { outer::<$math, $element, SINGLE>(false, false) },
                         dot: $dot,
                         columns: $columns,
                         rows: rows::<$math, $wide>(),
+                        in_place: InPlace::all::<$wide>($kinds[2]),
                         packed: <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
                         combine: <$wide>::enter::<Combine<$math, $wide>>,
                     }
                 }
             };
-            ($math:ty, $kind:ident, tuned: $tuned:literal) => {
-                kernels!($math, [Kind::$kind; 3], tuned: $tuned,
+            ($math:ty, $element:ty, $kind:ident, tuned: $tuned:literal) => {
+                kernels!($math, $element, [Kind::$kind; 3], tuned: $tuned,
                     dot: &const { [dot::<$math, $wide>(true, $tuned), $(dot::<$math, $narrow>(false, false)),*] },
                     columns: columns::<$math, $wide>())
             };
             ($math:ty, $a:ident * $b:ident = $c:ident) => {
-                kernels!($math, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], columns: &[])
+                kernels!($math, $single, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], columns: &[])
             };
         }
         KernelSet::new(
             [
-                named!(OPTIONAL, kernels!(Real<4>, Real4, tuned: true)),
-                named!(REAL8, kernels!(Real<8>, Real8, tuned: true)),
-                named!(OPTIONAL, kernels!(Complex<4>, Complex4, tuned: true)),
-                named!(OPTIONAL, kernels!(Complex<8>, Complex8, tuned: true)),
-                named!(OPTIONAL, kernels!(Integer<1>, Integer1, tuned: false)),
-                named!(OPTIONAL, kernels!(Integer<2>, Integer2, tuned: false)),
-                named!(OPTIONAL, kernels!(Integer<4>, Integer4, tuned: false)),
-                named!(OPTIONAL, kernels!(Integer<8>, Integer8, tuned: false)),
+                named!(OPTIONAL, kernels!(Real<4>, $single, Real4, tuned: true)),
+                named!(REAL8, kernels!(Real<8>, $single, Real8, tuned: true)),
+                named!(OPTIONAL, kernels!(Complex<4>, $single, Complex4, tuned: true)),
+                named!(OPTIONAL, kernels!(Complex<8>, $single, Complex8, tuned: true)),
+                named!(OPTIONAL, kernels!(Integer<1>, i64, Integer1, tuned: false)),
+                named!(OPTIONAL, kernels!(Integer<2>, $single, Integer2, tuned: false)),
+                named!(OPTIONAL, kernels!(Integer<4>, $single, Integer4, tuned: false)),
+                named!(OPTIONAL, kernels!(Integer<8>, i64, Integer8, tuned: false)),
                 &INTEGER16,
             ],
             [
@@ -340,6 +350,7 @@ static INTEGER16: Kernels = Kernels {
     dot: &[],
     columns: &[],
     rows: &[],
+    in_place: &InPlace::INTEGER16,
     packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
     dense_strips: SingleStrips::of(&[], None),
     gathered_strips: SingleStrips::of(&[], None),

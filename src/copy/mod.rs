@@ -78,6 +78,7 @@ fn convert(from: &Matrix, to: &Matrix) {
 
 fn convert_scalars(from: &Matrix, to: &Matrix) {
     let convert_line = converter(from.kind, to.kind);
+    let (from, to) = &(from.as_one_column().zip(to.as_one_column())).unwrap_or((*from, *to));
     let crossing = from.col_stride.abs() < from.row_stride.abs();
     for rows in chunks(to.rows, if crossing { CROSSING_BLOCK } else { to.rows }) {
         for col in 0..to.cols {

@@ -308,9 +308,8 @@ fn every_vector_tile_is_right() {
 /// Every depth of the tiles for short rows, whose patches come closest to a guard page.
 #[test]
 fn every_short_row_is_right() {
-    for (settings, kind) in
-        engines(2).flat_map(|settings| [(settings, Kind::Real4), (settings, Kind::Real8)])
-    {
+    let kinds = [Kind::Real4, Kind::Real8, Kind::Integer4, Kind::Integer8];
+    for (settings, kind) in engines(2).flat_map(|settings| kinds.map(|kind| (settings, kind))) {
         let small = (2..=35).flat_map(|m| (1..=9).map(move |k| (m, k)));
         for (m, k) in small.chain([(90_001, 3)]) {
             check_vector(

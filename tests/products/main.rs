@@ -11,6 +11,7 @@ mod exact;
 mod held;
 mod rounding;
 mod routing;
+mod thin;
 mod updates;
 
 use fmatmul::internals::{Backend, Isa, Settings};

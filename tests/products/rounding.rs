@@ -5,10 +5,12 @@ use crate::trial::BLAS_KINDS;
 use crate::trial::guarded::{Guarded, Layout};
 use crate::trial::reference::Random;
 use fmatmul::internals::float_env::Flags;
-use fmatmul::internals::{Backend, Kind, Matrix, Product, Scale, Settings, Update, multiply};
+use fmatmul::internals::{
+    Backend, Kind, Matrix, Product, Scale, Settings, Tuning, Update, multiply,
+};
 
-/// Small, vector, skinny and packed shapes, with ragged edges.
-const SHAPES: [[usize; 3]; 18] = [
+/// Small, vector, skinny and packed shapes, with ragged edges. The last is cut along its inner extent.
+const SHAPES: [[usize; 3]; 19] = [
     [1, 1, 1],
     [2, 2, 2],
     [3, 5, 3],
@@ -27,6 +29,7 @@ const SHAPES: [[usize; 3]; 18] = [
     [2001, 150, 5],
     [3, 1501, 501],
     [171, 301, 133],
+    [30, 3001, 20],
 ];
 
 struct Numbers {
@@ -235,6 +238,62 @@ fn only_true_flags_are_raised() {
                 !is_harmless(a.times(&b, &settings).1),
                 "{what}: overflow was lost"
             );
+        }
+    }
+}
+
+/// Matrices with a stride or of a lower kind, which few columns read in place.
+#[test]
+fn reading_in_place_raises_no_false_flag_and_ignores_the_thread_count() {
+    use Kind::*;
+    let tuning = &*Box::leak(Box::new(Tuning {
+        cost_per_thread: 1,
+        ..*Settings::default().tuning
+    }));
+    let shapes = [
+        [1, 37, 1],
+        [3, 301, 2],
+        [7, 3, 1],
+        [21, 19, 1],
+        [203, 331, 1],
+        [141, 9, 3],
+    ];
+    for (kinds, gap) in [
+        ([Real4; 2], 4),
+        ([Complex8; 2], 16),
+        ([Real4, Real8], 0),
+        ([Real4, Real8], 4),
+    ] {
+        for ([m, k, n], row_major) in shapes
+            .into_iter()
+            .flat_map(|shape| [(shape, false), (shape, true)])
+        {
+            let mut random = Random(m as u64);
+            let mut part = || 1.0 + random.next() as f64 / 2f64.powi(64);
+            let layout = Layout {
+                gap,
+                row_major,
+                ..Layout::default()
+            };
+            let mut a = Numbers::laid_out(kinds[0], [m, k], layout, &mut part);
+            let mut b = Numbers::new(kinds[1], [k, n], false, &mut part);
+            let what = format!("{kinds:?} {m}x{k}x{n} {layout:?}");
+            for settings in engines(1).map(|settings| Settings { tuning, ..settings }) {
+                let shared = Settings {
+                    threads: Some(3),
+                    ..settings
+                };
+                assert!(a.times(&b, &settings).0 == a.times(&b, &shared).0, "{what}");
+            }
+            // Every lane that overlaps another, or is cleared, meets one of these.
+            for l in (k.saturating_sub(17)..k).filter(|_| !kinds[0].is_complex()) {
+                a.set(m - 1, l, [f64::INFINITY; 2]);
+                b.set(l, n - 1, [f64::INFINITY; 2]);
+            }
+            for settings in engines(1) {
+                let (_, flags) = a.times(&b, &settings);
+                assert!(flags == flags.without_overflow_and_invalid(), "{what}");
+            }
         }
     }
 }

@@ -133,3 +133,44 @@ fn early_exit_waits_for_the_last_term() {
         check(a, logicals(Kind::Logical4, [k, 30], plain, 2, rng), plain);
     }
 }
+
+/// Products of one kind with few columns are not packed. One true term must be found in any place.
+#[test]
+fn thin_products_find_a_single_term() {
+    let (rng, plain) = (&mut fastrand::Rng::with_seed(3), Layout::default());
+    for (kind, length) in KINDS
+        .into_iter()
+        .flat_map(|kind| [1, 7, 8, 9, 31, 32, 33, 70, 1100].map(|length| (kind, length)))
+    {
+        for (by_rows, place) in [false, true]
+            .into_iter()
+            .flat_map(|by_rows| [0, length / 2, length - 1].map(|place| (by_rows, place)))
+        {
+            let layout = Layout { by_rows, ..plain };
+            for ([m, k], index) in [([length, 3], [place, 2]), ([5, length], [4, place])] {
+                let mut a = logicals(kind, [m, k], layout, usize::MAX, rng);
+                a.element_mut(index)[kind.size() - 1] = 0x80;
+                check(a, logicals(kind, [k, 2], plain, 1, rng), plain);
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn thin_products_of_one_kind(
+        mut shape in (1..10usize, extents(), prop_oneof![9 => extents(), 1 => Just(2100)]).prop_map(<[usize; 3]>::from),
+        turn in 0..3usize,
+        layouts in [layouts(), layouts(), layouts()],
+        kind in prop::sample::select(&KINDS[..]),
+        rarities in prop::array::uniform2(prop::sample::select(&[1, 2, 7, 30][..])),
+        seed: u64,
+    ) {
+        shape.rotate_left(turn);
+        let (rng, [m, k, n]) = (&mut fastrand::Rng::with_seed(seed), shape);
+        let a = logicals(kind, [m, k], layouts[0], rarities[0], rng);
+        check(a, logicals(kind, [k, n], layouts[1], rarities[1], rng), layouts[2]);
+    }
+}

@@ -197,7 +197,8 @@ pub trait Register: Word {
     unsafe fn mul_add_floats(self, factor: Self, sum: Self, size: usize) -> Self;
 
     unsafe fn add_integers(self, other: Self, size: usize) -> Self;
-    /// The low halves of products of 2 or 4 bytes.
+    const MULTIPLIES_8_BYTES: bool = false;
+    /// The low halves of products of 2 or 4 bytes, or if it [can](Self::MULTIPLIES_8_BYTES), of 8.
     unsafe fn mul_integers(self, other: Self, size: usize) -> Self;
     /// The full products of the low 4 bytes of each 8.
     unsafe fn mul_widening(self, other: Self) -> Self;
@@ -312,31 +313,55 @@ pub fn prefetch(address: *const u8) {
     }
 }
 
-/// A pair of general registers, for the one type that no vector unit multiplies.
-impl Word for i128 {
-    const BYTES: usize = 16;
-    const COUNT: usize = 4;
-
-    unsafe fn enter<K: Kernel>(arguments: &K::Arguments) {
-        // SAFETY: the caller's promise.
-        unsafe { K::run(arguments) }
-    }
-    #[inline(always)]
-    unsafe fn zero() -> Self {
-        0
-    }
-    #[inline(always)]
-    unsafe fn load(from: *const u8, _: usize) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { from.cast::<Self>().read_unaligned() }
-    }
-    #[inline(always)]
-    unsafe fn store(self, to: *mut u8, _: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { to.cast::<Self>().write_unaligned(self) }
-    }
-    #[inline(always)]
-    unsafe fn opaque(self) -> Self {
-        self
+/// Asks for a cache line, but leaves it in L2.
+#[inline(always)]
+pub fn prefetch_far(address: *const u8) {
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T2 }>(address.cast());
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
 }
+
+/// General registers, for single integers. A narrower one lies in the low bytes.
+macro_rules! general_registers {
+    ($($word:ty),*) => {$(
+        impl Word for $word {
+            const BYTES: usize = size_of::<$word>();
+            const COUNT: usize = 4;
+
+            unsafe fn enter<K: Kernel>(arguments: &K::Arguments) {
+                // SAFETY: the caller's promise.
+                unsafe { K::run(arguments) }
+            }
+            #[inline(always)]
+            unsafe fn zero() -> Self {
+                0
+            }
+            #[inline(always)]
+            unsafe fn load(from: *const u8, bytes: usize) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    match bytes {
+                        1 => from.read().into(),
+                        2 => from.cast::<u16>().read_unaligned().into(),
+                        4 => from.cast::<u32>().read_unaligned().into(),
+                        _ => from.cast::<Self>().read_unaligned(),
+                    }
+                }
+            }
+            #[inline(always)]
+            unsafe fn store(self, to: *mut u8, bytes: usize) {
+                // SAFETY: the caller's promise.
+                unsafe { to.copy_from_nonoverlapping(self.to_le_bytes().as_ptr(), bytes) }
+            }
+            #[inline(always)]
+            unsafe fn opaque(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+general_registers!(i64, i128);

@@ -23,7 +23,7 @@ macro_rules! register {
         add_floats: [$addf4:path, $addf8:path],
         mul_add_floats: [$fma4:path, $fma8:path],
         add_integers: [$add1:path, $add2:path, $add4:path, $add8:path],
-        mul_integers: [$mul2:path, $mul4:path, $mul_widening:path],
+        mul_integers: [$mul2:path, $mul4:path, $mul_widening:path $(, $mul8:path)?],
     ) => {
         #[derive(Clone, Copy)]
         #[repr(transparent)]
@@ -119,9 +119,11 @@ macro_rules! register {
                     _ => call!($add8, self, other),
                 }
             }
+            $(const MULTIPLIES_8_BYTES: bool = { let _ = $mul8; true };)?
             #[inline(always)]
             unsafe fn mul_integers(self, other: Self, size: usize) -> Self {
                 match size {
+                    $(8 => call!($mul8, self, other),)?
                     2 => call!($mul2, self, other),
                     _ => call!($mul4, self, other),
                 }
@@ -201,7 +203,7 @@ register! {
     add_floats: [_mm512_add_ps, _mm512_add_pd],
     mul_add_floats: [_mm512_fmadd_ps, _mm512_fmadd_pd],
     add_integers: [_mm512_add_epi8, _mm512_add_epi16, _mm512_add_epi32, _mm512_add_epi64],
-    mul_integers: [_mm512_mullo_epi16, _mm512_mullo_epi32, _mm512_mul_epu32],
+    mul_integers: [_mm512_mullo_epi16, _mm512_mullo_epi32, _mm512_mul_epu32, mullo_epi64_512],
 }
 
 macro_rules! opaque {
@@ -238,6 +240,20 @@ unsafe fn mullo_epi32_sse2(x: __m128i, y: __m128i) -> __m128i {
         _mm_shuffle_epi32::<0b1000>(even),
         _mm_shuffle_epi32::<0b1000>(odd),
     )
+}
+
+/// Since Golden Cove, Intel's `vpmullq` waits for the old value of its target unless that is cleared.
+#[inline]
+#[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+unsafe fn mullo_epi64_512(x: __m512i, y: __m512i) -> __m512i {
+    let product;
+    asm!(
+        "vpxord {0}, {0}, {0}",
+        "vpmullq {0}, {1}, {2}",
+        out(zmm_reg) product, in(zmm_reg) x, in(zmm_reg) y,
+        options(pure, nomem, nostack, preserves_flags),
+    );
+    product
 }
 
 const SWAP_SINGLES: i32 = 0b10_11_00_01;

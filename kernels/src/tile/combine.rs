@@ -11,14 +11,18 @@ use std::marker::PhantomData;
 pub struct Combine<M, R>(PhantomData<(M, R)>);
 
 impl<M: Arithmetic<R>, R: Word> Combine<M, R> {
-    /// `COUNT` registers of `bytes` each, from `row` on.
+    /// `COUNT` registers of `bytes` each, from `row` on. Only single elements may have strides.
     #[inline(always)]
     unsafe fn registers<const COUNT: usize>(run: &Run, row: usize, col: usize, bytes: usize) {
         let [from, addend, to] = [run.a.at(row, col), run.b.at(row, col), run.c.at(row, col)];
         let (mut sums, mut rows) = ([[[R::zero(); 2]; COUNT]], [0; COUNT]);
+        let offset = |i: usize, stride: isize| match bytes == M::SIZES[2] {
+            true => i as isize * stride,
+            false => (i * bytes) as isize,
+        };
         for i in 0..COUNT {
-            rows[i] = (i * bytes) as isize;
-            sums[0][i][0] = R::load(from.add(i * bytes), bytes);
+            rows[i] = offset(i, run.b.row);
+            sums[0][i][0] = R::load(from.offset(offset(i, run.a.row)), bytes);
         }
         let addend = Places {
             corner: addend,
@@ -30,7 +34,9 @@ impl<M: Arithmetic<R>, R: Word> Combine<M, R> {
         };
         M::Result::apply(&*run.epilogue, &mut sums, &addend);
         for i in 0..COUNT {
-            sums[0][i][0].opaque().store(to.add(i * bytes), bytes);
+            sums[0][i][0]
+                .opaque()
+                .store(to.offset(offset(i, run.c.row)), bytes);
         }
     }
 }
@@ -56,6 +62,10 @@ impl<M: Arithmetic<R>, R: Word> Kernel for Combine<M, R> {
                 row += lanes;
             }
             // An overlapping register would add twice.
+            while row + UNROLL <= run.rows {
+                Self::registers::<UNROLL>(run, row, col, size);
+                row += UNROLL;
+            }
             for row in row..run.rows {
                 Self::registers::<1>(run, row, col, size);
             }

@@ -17,8 +17,24 @@ const BUSY_SUMS: usize = 12;
 /// and 10% from L3.
 const STREAM_AHEAD: usize = 512;
 
-/// Any register read from here has zeros in front and ones behind.
-static KEEP_LAST: [[u8; 64]; 2] = [[0; 64], [0xff; 64]];
+/// A mask of zeros in front, and ones in the last `bytes`.
+#[inline(always)]
+pub(super) unsafe fn keep_last<R: Register>(bytes: usize) -> R {
+    static MASKS: [[u8; 64]; 2] = [[0; 64], [0xff; 64]];
+    R::load(
+        MASKS.as_ptr().cast::<u8>().add(64 - R::BYTES + bytes),
+        R::BYTES,
+    )
+}
+
+/// Adds the lanes pairwise, so that every lane ends with the total.
+#[inline(always)]
+pub(super) unsafe fn total<M: Lanewise<R>, R: Register>(mut sums: R) -> R {
+    for level in 1..=(R::BYTES / M::SIZES[2]).ilog2() {
+        sums = M::Result::add(sums, sums.swap(R::BYTES >> level));
+    }
+    sums
+}
 
 type Lines<const HEIGHT: usize, const WIDTH: usize> = ([*mut u8; HEIGHT], [*mut u8; WIDTH]);
 
@@ -73,12 +89,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
         for i in 0..HEIGHT {
             places.rows[i] = i as isize * run.c.row;
             for j in 0..WIDTH {
-                // Pairwise, so that every lane ends with the total.
-                let mut total = M::finish_lanes(sums[j][i], signs);
-                for level in 1..=(R::BYTES / size).ilog2() {
-                    total = M::Result::add(total, total.swap(R::BYTES >> level));
-                }
-                sums[j][i][0] = total;
+                sums[j][i][0] = total::<M, R>(M::finish_lanes(sums[j][i], signs));
             }
         }
         if epilogue.has(!Epilogue::CONJUGATE_B) {
@@ -128,10 +139,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
             }
             if ragged > 0 {
                 // Both operands lose the lanes already counted: 0 × 0 raises nothing.
-                let keep = R::load(
-                    KEEP_LAST.as_ptr().cast::<u8>().add(64 - R::BYTES + ragged),
-                    R::BYTES,
-                );
+                let keep = keep_last(ragged);
                 Self::step(&mut sums, &lines, bytes - R::BYTES, Some(keep));
             }
             let run = run.afresh();

@@ -12,8 +12,10 @@ mod combine;
 mod dot;
 mod held;
 mod outer;
+mod promoting;
 mod rows;
 mod run;
+mod strided;
 
 pub use columns::Columns;
 pub use combine::Combine;
@@ -22,5 +24,7 @@ pub use held::{BARE, BY_COLUMNS, BY_ROWS, Held, Layout};
 pub use outer::{
     DENSE, GATHERED, HALVES, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes,
 };
+pub use promoting::{PromotingColumns, PromotingDots};
 pub use rows::Rows;
 pub use run::{Cursor, Run};
+pub use strided::{StridedColumns, StridedDots};

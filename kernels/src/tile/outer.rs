@@ -35,7 +35,7 @@ const UNROLL: usize = 4;
 
 /// `HEIGHT` registers down a column of `a`, times `WIDTH` single elements along a row of `b`.
 ///
-/// A tile with few sums waits for each multiply-add. `CHAINS` sets of real sums can take turns instead.
+/// A tile with few sums waits for each multiply-add. `CHAINS` sets of floating sums can take turns instead.
 pub struct Outer<
     M,
     R,
@@ -192,7 +192,10 @@ impl<
                 for j in 0..WIDTH {
                     for i in 0..HEIGHT {
                         for chain in 0..CHAINS {
-                            sums[j][i][0] = M::Result::add(sums[j][i][0], chains[chain][j][i][0]);
+                            for part in 0..M::SUMS {
+                                let more = chains[chain][j][i][part];
+                                sums[j][i][part] = M::Result::add(sums[j][i][part], more);
+                            }
                         }
                     }
                 }

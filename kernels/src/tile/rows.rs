@@ -6,7 +6,7 @@ use crate::epilogue::{Numbers, Places};
 use crate::simd::{Kernel, Register, transposed_patch};
 use std::marker::PhantomData;
 
-/// All the run's rows of real numbers, each dense and `DEPTH` long, into one dense column. Rows
+/// All the run's rows of real numbers or integers, each dense and `DEPTH` long, into one dense column. Rows
 /// shorter than 16 bytes must lie back to back, and be at least half that.
 pub struct Rows<M, R, const DEPTH: usize>(PhantomData<(M, R)>);
 

@@ -3,20 +3,25 @@
 //! A column of the result is the union of those columns of `a` that its column of `b` selects. So
 //! sparse operands cost little; and dense ones fill the result so soon that most of them is never read.
 
+mod direct;
 mod packing;
 
 use super::Outcome;
 use super::reserve::Reserve;
 use crate::host::pool;
 use crate::host::scratch::Scratch;
+use crate::host::shares::share;
 use crate::tuning::{Cpu, Tuning};
-use crate::view::{Matrix, Product};
+use crate::view::{Matrix, Product, chunks};
 use fmatmul_kernels::simd::Isa;
 use packing::{WORD, low_bits, pack, pack_column, prefers_rows, unpack_column};
+use std::ops::Range;
 
 /// The words in a column of a tile: eight AVX2 registers.
 const TALL: usize = 32;
 const TILE_COLS: usize = 2048;
+/// Rows of a direct product at a time, which stay in L1 while columns are added to them.
+const DIRECT_ROWS: usize = 2048;
 /// The inner extent is taken in stretches that double from the first length to the last. Sixteen
 /// terms of random operands make 99% of a result true.
 const FIRST_STRETCH: usize = 16;
@@ -31,6 +36,10 @@ pub fn useful_threads(product: &Product, tuning: &Tuning) -> usize {
 
 /// Computes a logical product that is not empty.
 pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> Outcome {
+    if let Some(product) = &direct::oriented(product) {
+        multiply_directly(product, isa, threads);
+        return Outcome::Done;
+    }
     let (m, k, n) = product.shape();
     if m.max(k) <= WORD && m * k <= n.saturating_mul(FIRST_STRETCH * FIRST_STRETCH) {
         isa.vectorize(
@@ -53,6 +62,24 @@ pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> 
         multiply_tile(&tile, isa, &reserve);
     });
     Outcome::Done
+}
+
+#[inline]
+fn multiply_directly(product: &Product, isa: Isa, threads: usize) {
+    let (m, _, n) = product.shape();
+    let rows = |rows: Range<usize>| {
+        for piece in chunks(rows.len(), DIRECT_ROWS) {
+            let piece = product.block(rows.start + piece.start..rows.start + piece.end, 0..n);
+            isa.vectorize(
+                #[inline(always)]
+                || direct::multiply(&piece),
+            );
+        }
+    };
+    match threads.min(m.div_ceil(WORD)) {
+        1 => rows(0..m),
+        parts => pool::run(parts, parts, &|part| rows(share(m, parts, part))),
+    }
 }
 
 /// The product, the better way round, cut into tiles of the result.

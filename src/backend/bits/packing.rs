@@ -1,14 +1,15 @@
 //! Logicals to bits and back. Any value that is not zero is true.
 
 use crate::view::{Matrix, chunks};
+use std::ops::{BitOr, BitXor};
 
 pub const WORD: usize = u64::BITS as usize;
 /// Contiguous logicals are tested and written this many at a time.
 const GROUP: usize = 16;
 
 /// The storage of one logical kind.
-pub trait Logical: Copy + PartialEq + From<bool> {}
-impl<T: Copy + PartialEq + From<bool>> Logical for T {}
+pub trait Logical: Copy + Ord + From<bool> + BitOr<Output = Self> + BitXor<Output = Self> {}
+impl<T: Copy + Ord + From<bool> + BitOr<Output = T> + BitXor<Output = T>> Logical for T {}
 
 /// Calls `$function::<T>` with the storage type of `$matrix`.
 macro_rules! by_size {
@@ -21,6 +22,7 @@ macro_rules! by_size {
         }
     };
 }
+pub(super) use by_size;
 
 /// The low `count` bits, for a count from 0 up.
 #[inline(always)]

@@ -6,7 +6,7 @@ use super::panels::{Panels, pack};
 use super::plan::{Plan, packed_column_bytes};
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
 use super::steps::{Progress, Walk};
-use super::sweep;
+use super::{in_place, sweep};
 use crate::backend::Block;
 use crate::host::scratch::Scratch;
 use crate::view::{Matrix, Product, chunks};
@@ -189,6 +189,7 @@ unsafe fn sweep_step(
             Tiles::Columns => sweep::columns(engine, step, epilogue),
             Tiles::Chained => sweep::chained(engine, step, epilogue),
             Tiles::Rows => sweep::rows(engine, step, epilogue),
+            Tiles::InPlace(along) => in_place::multiply(engine, along, step, epilogue),
             Tiles::Outer if plan.pack_a => {
                 let panels = Panels::pack(engine, &step.a, memory);
                 match plan.lower_only {

@@ -15,6 +15,7 @@ pub struct Engine {
 impl Engine {
     /// # Panics
     /// If the result is logical, or of kind 10 or 16.
+    #[inline]
     pub fn for_product(Product { c, a, b }: &Product, cpu: Cpu) -> Self {
         let kernels = TILES.of(cpu.isa).converting(a.kind, b.kind, c.kind);
         Self {

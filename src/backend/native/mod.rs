@@ -5,7 +5,10 @@
 pub mod batch;
 mod blocked;
 mod choice;
+mod converting;
+mod deep;
 mod engine;
+mod in_place;
 mod mirror;
 mod panels;
 mod parallel;
@@ -27,19 +30,26 @@ use crate::update::{Symmetry, Update};
 use plan::Plan;
 
 pub fn multiply(update: &Update, cpu: Cpu, threads: usize) -> Outcome {
-    let update = &oriented(update, cpu);
-    let (product, engine) = (&update.product, Engine::for_product(&update.product, cpu));
-    if is_small(product.shape()) && small::multiply_converting(engine, update) {
+    let mut transposed = None;
+    let (update, engine) = oriented(update, &mut transposed, cpu);
+    let (product, shape) = (&update.product, update.product.shape());
+    if (small::takes(shape) && converting::multiply(engine, update))
+        || (is_small(shape) && small::multiply_converting(engine, update))
+    {
         return Outcome::Done;
     }
-    parallel::multiply(Plan::new(engine, product), update, threads)
+    match deep::parts(engine, product) {
+        1 => parallel::multiply(Plan::new(engine, product), update, threads),
+        parts => deep::multiply(engine, update, parts, threads),
+    }
 }
 
 /// For `op(a) · op(b)` with this symmetry: computes the lower triangle, and mirrors it.
 pub fn multiply_gram(update: &Update, symmetry: Symmetry, cpu: Cpu, threads: usize) -> Outcome {
     assert!(update.is_unscaled() && update.product.c.rows == update.product.c.cols);
-    let update = &oriented(update, cpu);
-    let (product, engine) = (&update.product, Engine::for_product(&update.product, cpu));
+    let mut transposed = None;
+    let (update, engine) = oriented(update, &mut transposed, cpu);
+    let product = &update.product;
     let mut plan = Plan::new(engine, product);
     let is_halved = plan.keep_to_lower_triangle();
     let outcome = parallel::multiply(plan, update, threads);
@@ -49,10 +59,18 @@ pub fn multiply_gram(update: &Update, symmetry: Symmetry, cpu: Cpu, threads: usi
     outcome
 }
 
-fn oriented(update: &Update, cpu: Cpu) -> Update {
+/// The better way round. Small products notice a copy of the update, so only a transposed one goes to `room`.
+#[inline(always)]
+fn oriented<'a>(
+    update: &'a Update,
+    room: &'a mut Option<Update>,
+    cpu: Cpu,
+) -> (&'a Update, Engine) {
     assert!(update.product.work() > 0 && update.suits_tiles());
-    match choice::should_transpose(Engine::for_product(&update.product, cpu), &update.product) {
-        true => update.transposed(),
-        false => *update,
+    let engine = Engine::for_product(&update.product, cpu);
+    if !choice::should_transpose(engine, &update.product) {
+        return (update, engine);
     }
+    let update = room.insert(update.transposed());
+    (update, Engine::for_product(&update.product, cpu))
 }

@@ -1,10 +1,10 @@
 //! Choosing packing and block sizes for a product. A plan is made for the whole product and
 //! then serves any block of it, so results do not depend on how threads divide the work.
 
-use super::choice::{self, Tiles, is_small};
+use super::choice::{self, Along, Tiles, is_small};
 use super::engine::Engine;
 use super::stack::{CACHE_LINE, STACK_BYTES};
-use super::sweep::COLUMN_GROUP;
+use super::sweep::{COLUMN_GROUP, streaming_height};
 use crate::host::caches::Caches;
 use crate::tuning::Tuning;
 use crate::view::{Matrix, Product};
@@ -98,6 +98,10 @@ impl Plan {
             lower_only: false,
         };
         let (caches, tuning) = (Caches::of_this_machine(), engine.tuning);
+        if let Some(along) = choice::in_place(engine, product) {
+            plan.read_in_place(along, product, caches);
+            return plan;
+        }
         let rows_are_dense = a.has_dense_rows() && (m == 1 || !a.has_dense_columns());
         let reads_rows = !plan.pack_a && rows_are_dense;
         if reads_rows
@@ -153,6 +157,30 @@ impl Plan {
             self.mc = self.mc.min(step_tiles * tile_rows);
         }
         rows > self.mc
+    }
+
+    fn read_in_place(&mut self, along: Along, product: &Product, caches: Caches) {
+        let (m, k, n) = product.shape();
+        let size = self.engine.kinds[2].size();
+        if along == Along::Columns {
+            // Every pass reads and writes this part of `c`.
+            self.result_block.0 = balanced(m, caches.l1 / 2 / size);
+        } else if self.pack_a && m > 2 && product.a.has_dense_rows() {
+            // Converting tiles need it dense.
+            self.pack_b |= !product.b.has_dense_columns();
+        }
+        (self.tiles, self.pack_a) = (Tiles::InPlace(along), false);
+        // Later columns of `b` find a step's part of `a` in L2, and later rows the pass's part of `b`.
+        let lines = if n > 1 && along == Along::Columns {
+            self.result_block.0
+        } else {
+            n
+        };
+        self.kc = balanced(k, caches.l2 / 4 / (lines * size));
+        if n > 1 && along != Along::Columns {
+            self.mc = lines_in(caches.l2 / 4, self.kc * size, self.engine.single.tall);
+        }
+        self.fit_working_memory(product, caches);
     }
 
     fn use_dot_tiles(&mut self, product: &Product, caches: Caches) {
@@ -212,8 +240,9 @@ impl Plan {
     fn stream_a(&mut self, product: &Product, caches: Caches) {
         let (m, k, n) = product.shape();
         let [a_size, _, c_size] = self.engine.kinds.map(|kind| kind.size());
-        let (tile_rows, tile_cols) = self.engine.main_tile();
-        let tuning = self.engine.tuning;
+        let (family, tuning) = (self.engine.widest(), self.engine.tuning);
+        let height = streaming_height(family, n.max(2));
+        let (tile_rows, tile_cols) = (height * family.lanes, family.width(height));
         // Short columns are close enough together to count as one stream.
         let (streams, bytes) = match n {
             1 => (tuning.few_streams, caches.l2 / 4),

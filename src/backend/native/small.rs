@@ -6,11 +6,11 @@
 // Each branch checks the layout that its sweep needs, and passes on the contract above.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use super::choice::{self, Tiles, is_small};
+use super::choice::{self, Along, Tiles, is_small};
 use super::engine::Engine;
 use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
-use super::{blocked, plan::Plan, sweep};
+use super::{blocked, in_place, plan::Plan, sweep};
 use crate::update::Update;
 use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS, HeldTile};
@@ -91,17 +91,22 @@ fn gathering_pays(engine: Engine, product: &Product) -> bool {
 
 #[inline(always)]
 unsafe fn with_dense_columns(engine: Engine, product: &Product, epilogue: &Epilogue) {
+    sweep::fetch_next_slice(engine, product);
     match choice::for_dense_columns(engine, product.shape()) {
         Tiles::Columns => sweep::columns(engine, product, epilogue),
         Tiles::Chained => sweep::chained(engine, product, epilogue),
+        Tiles::InPlace(along) => in_place::multiply(engine, along, product, epilogue),
         _ => sweep::across(engine, product, epilogue),
     }
 }
 
 #[inline(always)]
 unsafe fn with_dense_rows(engine: Engine, product: &Product, epilogue: &Epilogue) {
+    sweep::fetch_next_slice(engine, product);
     if choice::has_short_rows(&engine, product) {
         sweep::rows(engine, product, epilogue);
+    } else if engine.dot_for(product.a.cols).is_none() && product.c.rows > engine.single.tall {
+        in_place::multiply(engine, Along::of(&product.a), product, epilogue);
     } else {
         sweep::dots(engine, product, epilogue, false);
     }
@@ -128,6 +133,8 @@ unsafe fn in_other_layouts(engine: Engine, product: &Product, epilogue: &Epilogu
         sweep::dots(engine, product, epilogue, false);
     } else if m * k * n <= scattered_terms {
         sweep::scattered(engine, product, epilogue);
+    } else if let Some(along) = choice::in_place(engine, product) {
+        in_place::multiply(engine, along, product, epilogue);
     } else if wants_dots && fits_the_stack(b) {
         with_dense_copy(engine, b, |b| {
             sweep::dots(engine, &Product { b, ..*product }, epilogue, false)

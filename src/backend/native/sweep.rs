@@ -12,6 +12,7 @@ use super::stack::on_stack;
 use crate::copy::{conjugate, copy};
 use crate::update::combine;
 use crate::view::{Matrix, Product, chunks};
+use fmatmul_kernels::simd::prefetch_far;
 use fmatmul_kernels::tile::Run;
 use fmatmul_kernels::{Epilogue, Family, Tile};
 
@@ -20,6 +21,25 @@ use fmatmul_kernels::{Epilogue, Family, Tile};
 pub const COLUMN_GROUP: usize = 24;
 /// For the sums of column tiles, which cannot scale. It stays in L1 beside the streams.
 const VECTOR_BUFFER_BYTES: usize = 8 << 10;
+
+/// A loop over elements multiplies one slice of a large array after another, and waits for each new page.
+/// Asking for one line in each `SLICE_STEP` bytes, this far ahead, gains 10 to 25% from memory on Zen 4, and costs
+/// 2% from L1. 8 to 32 KiB tie. Asking for every line, or into L1, loses.
+const SLICE_AHEAD: usize = 16 << 10;
+const SLICE_STEP: usize = 1 << 10;
+/// The matrices that it serves. Longer ones start their own streams.
+const SLICE_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=64 << 10;
+
+/// For a dense matrix times a vector, asks for the memory that follows the matrix.
+#[inline(always)]
+pub fn fetch_next_slice(engine: Engine, Product { c, a, .. }: &Product) {
+    let bytes = a.rows * a.cols * engine.element_bytes as usize;
+    if c.cols == 1 && SLICE_BYTES.contains(&bytes) {
+        for at in (0..bytes).step_by(SLICE_STEP) {
+            prefetch_far(a.ptr.wrapping_add(SLICE_AHEAD + at));
+        }
+    }
+}
 
 /// Tiles of one `height`, across `cols` columns from the run's corner, which is left as it was.
 #[inline(always)]
@@ -82,7 +102,7 @@ unsafe fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
 
 /// One tile, at the block's corner.
 #[inline(always)]
-fn run_over(Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
+pub fn run_over(Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
     Run {
         a: a.cursor(),
         b: b.cursor(),
@@ -182,9 +202,14 @@ pub unsafe fn rows(engine: Engine, block: &Product, epilogue: &Epilogue) {
     engine.rows[block.a.cols - 2](&run_over(block, epilogue));
 }
 
-/// [`columns`] into a buffer, and then the epilogue.
+/// Has `sum` compute one column into a dense buffer, with a plain epilogue, and then applies the rest.
 #[inline(never)]
-unsafe fn columns_through_buffer(engine: Engine, block: Product, epilogue: &Epilogue) {
+pub unsafe fn through_buffer(
+    engine: Engine,
+    block: Product,
+    epilogue: &Epilogue,
+    sum: impl Fn(&Product, &Epilogue),
+) {
     let (m, kind) = (block.c.rows, engine.kinds[2]);
     // Equal pieces, so that the last one fills a register too.
     let pieces = (m * kind.size()).div_ceil(VECTOR_BUFFER_BYTES);
@@ -198,7 +223,7 @@ unsafe fn columns_through_buffer(engine: Engine, block: Product, epilogue: &Epil
             };
             let piece = block.block(start..end, 0..1);
             let c = Matrix::dense(memory, kind, piece.c.rows, 1);
-            columns(engine, &Product { c, ..piece }, &epilogue.for_buffer());
+            sum(&Product { c, ..piece }, &epilogue.for_buffer());
             drain(engine, &c, &piece.c, epilogue);
             start = end;
         }
@@ -240,7 +265,9 @@ pub unsafe fn chained(engine: Engine, block: &Product, epilogue: &Epilogue) {
 #[inline(always)]
 pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue) {
     if !epilogue.is_plain() {
-        return columns_through_buffer(engine, *block, epilogue);
+        return through_buffer(engine, *block, epilogue, |piece, epilogue| {
+            columns(engine, piece, epilogue)
+        });
     }
     let Product { c, a, b } = block;
     assert!(c.rows >= engine.widest().lanes);
@@ -264,6 +291,18 @@ pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue) {
     }
 }
 
+/// The height of [`down`]'s tiles. A lower one that covers all columns reads `a` only once.
+#[inline]
+pub fn streaming_height(family: &Family, cols: usize) -> usize {
+    match family.height {
+        _ if cols == 1 => family.tall,
+        height @ 3.. if family.width(height) < cols && cols <= family.width(height - 1) => {
+            height - 1
+        }
+        height => height,
+    }
+}
+
 /// Outer tiles for an `a` that is read in place. `a` and `c` have dense columns.
 /// For `prefetch`, see [`Run::prefetch`].
 pub unsafe fn down(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
@@ -280,7 +319,7 @@ pub unsafe fn down(engine: Engine, block: &Product, epilogue: &Epilogue, prefetc
     if top > 0 {
         across(engine, &block.block(0..top, 0..n), epilogue);
     }
-    let height = if n == 1 { family.tall } else { family.height };
+    let height = streaming_height(family, n);
     let rows = height * family.lanes;
     let count = whole_tiles(m - top, rows, rows / 2);
     let edge = block.block(top + count * rows..m, 0..n);

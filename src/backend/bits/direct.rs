@@ -1,0 +1,203 @@
+//! Logical products that would use a packed bit only a few times, computed on the logicals themselves.
+
+use super::packing::{Logical, by_size};
+use crate::view::{Matrix, Product};
+
+// `scripts/bench cliffs` has cells on both sides of these limits.
+
+/// Up to this many columns, or this many terms in each element, packing costs more than it saves.
+const FEW: usize = 4;
+/// Up to this many elements, so does packing lines that are dense along the inner extent.
+const FEW_DOTS: usize = 64;
+/// A shorter line is read one element at a time.
+const NARROW: usize = 8;
+/// Elements in a step along a long line.
+const WIDE: usize = 32;
+/// Elements of a dot product between two tests for a true one.
+const STRETCH: usize = 512;
+
+/// The product, the way round that [`multiply`] wants, if it is best computed here.
+#[inline]
+pub fn oriented(product: &Product) -> Option<Product> {
+    let product @ Product { c, a, b } = match product.c.cols > product.c.rows {
+        true => product.transposed(),
+        false => *product,
+    };
+    let (m, k, n) = product.shape();
+    let is_dense_dots = a.has_dense_rows() && b.has_dense_columns() && k >= NARROW;
+    let pays = n <= FEW
+        || (k <= FEW && m >= NARROW && a.has_dense_columns() && (c.has_dense_columns() || k == 1))
+        || (is_dense_dots && m.saturating_mul(n) <= FEW_DOTS);
+    (pays && a.kind == b.kind).then_some(product)
+}
+
+#[inline(always)]
+pub fn multiply(product: &Product) {
+    #[inline(always)]
+    fn typed<T: Logical>(Product { c, a, b }: &Product) {
+        let by_rows = (a.prefers_rows() && a.cols >= NARROW) || (a.rows < NARROW && a.cols > FEW);
+        // SAFETY: the lines lie inside their matrices, which hold `T`.
+        unsafe {
+            if by_rows {
+                for row in 0..c.rows {
+                    let x = Line::<T>::column(&a.transposed(), row);
+                    for col in 0..c.cols {
+                        Line::<T>::column(c, col).set(row, [x.meets(Line::column(b, col)).into()]);
+                    }
+                }
+            } else {
+                for col in 0..c.cols {
+                    Line::<T>::column(c, col).unite(a, Line::column(b, col));
+                }
+            }
+        }
+    }
+    by_size!(product.c, typed(product));
+}
+
+/// A column of logicals. Its unsafe methods need indices inside it, and other lines of its length.
+#[derive(Clone, Copy)]
+struct Line<T> {
+    first: *mut T,
+    stride: isize,
+    len: usize,
+}
+
+#[allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
+impl<T: Logical> Line<T> {
+    #[inline(always)]
+    fn column(matrix: &Matrix, col: usize) -> Self {
+        Self {
+            first: matrix.at(0, col).cast(),
+            stride: matrix.row_stride,
+            len: matrix.rows,
+        }
+    }
+
+    #[inline(always)]
+    fn is_dense(self) -> bool {
+        self.stride == size_of::<T>() as isize
+    }
+
+    /// A lane of the `N` from `at` on. More than one need a dense line. The compiler vectorises lanes that are
+    /// read one by one, but takes a short array apart in general registers.
+    #[inline(always)]
+    unsafe fn place<const N: usize>(self, at: usize, lane: usize) -> *mut T {
+        match N {
+            1 => self.first.byte_offset(at as isize * self.stride),
+            _ => self.first.add(at).add(lane),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn get<const N: usize>(self, at: usize, lane: usize) -> T {
+        self.place::<N>(at, lane).read_unaligned()
+    }
+
+    #[inline(always)]
+    unsafe fn set<const N: usize>(self, at: usize, values: [T; N]) {
+        for lane in 0..N {
+            self.place::<N>(at, lane).write_unaligned(values[lane]);
+        }
+    }
+
+    /// Whether both are true somewhere.
+    #[inline(always)]
+    unsafe fn meets(self, other: Self) -> bool {
+        match self.len {
+            _ if !self.is_dense() || !other.is_dense() => self.meets_by::<1>(other),
+            WIDE.. => self.meets_by::<WIDE>(other),
+            NARROW.. => self.meets_by::<NARROW>(other),
+            _ => self.meets_by::<1>(other),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn meets_by<const N: usize>(self, other: Self) -> bool {
+        let (no, last) = (T::from(false), self.len - N);
+        // The lesser of two unsigned numbers is zero unless both are true.
+        let both = |at, lane| self.get::<N>(at, lane).min(other.get::<N>(at, lane));
+        // The last group, which may overlap the one before, goes first: random operands meet in it.
+        let mut is_found = (0..N).fold(no, |found, lane| found | both(last, lane)) != no;
+        let (mut start, end) = (0, last.next_multiple_of(N));
+        while !is_found && start < end {
+            let stretch = start..end.min(start + STRETCH.min(WIDE * N));
+            start = stretch.end;
+            let mut found = [no; N];
+            for at in stretch.step_by(N) {
+                for lane in 0..N {
+                    found[lane] = found[lane] | both(at, lane);
+                }
+            }
+            is_found = any(&found);
+        }
+        is_found
+    }
+
+    /// Becomes the union of the columns of `a` that are `selected`.
+    #[inline(always)]
+    unsafe fn unite(self, a: &Matrix, selected: Self) {
+        match self.len {
+            _ if !self.is_dense() || !a.has_dense_columns() => self.unite_by::<1>(a, selected),
+            WIDE.. => self.unite_by::<WIDE>(a, selected),
+            // Eight bytes would go through general registers.
+            16.. if size_of::<T>() == 1 => self.unite_by::<16>(a, selected),
+            NARROW.. => self.unite_by::<NARROW>(a, selected),
+            _ => self.unite_by::<1>(a, selected),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn unite_by<const N: usize>(self, a: &Matrix, selected: Self) {
+        let (no, yes) = (T::from(false), T::from(true));
+        let mut columns = (0..a.cols)
+            .filter(|&col| selected.get::<1>(col, 0) != no)
+            .map(|col| Self::column(a, col));
+        let Some(first) = columns.next() else {
+            return self.each_group::<N>(|at| self.set(at, [no; N]));
+        };
+        self.each_group::<N>(|at| {
+            let mut values = [no; N];
+            for lane in 0..N {
+                values[lane] = yes.min(first.get::<N>(at, lane));
+            }
+            self.set(at, values);
+        });
+        for column in columns {
+            let mut missing = [no; N];
+            self.each_group::<N>(|at| {
+                let mut values = [no; N];
+                for lane in 0..N {
+                    values[lane] = self.get::<N>(at, lane) | yes.min(column.get::<N>(at, lane));
+                    missing[lane] = missing[lane] | (values[lane] ^ yes);
+                }
+                self.set(at, values);
+            });
+            if !any(&missing) {
+                return;
+            }
+        }
+    }
+
+    /// The last group overlaps the one before, which does a union no harm.
+    #[inline(always)]
+    fn each_group<const N: usize>(self, mut visit: impl FnMut(usize)) {
+        let (mut at, last) = (0, self.len - N);
+        // Single elements would wait for the loop's branch.
+        while N == 1 && at + 4 <= last {
+            (0..4).for_each(|next| visit(at + next));
+            at += 4;
+        }
+        while at < last {
+            visit(at);
+            at += N;
+        }
+        visit(last);
+    }
+}
+
+#[inline(always)]
+fn any<T: Logical, const N: usize>(values: &[T; N]) -> bool {
+    let no = T::from(false);
+    values.iter().fold(no, |all, &value| all | value) != no
+}

@@ -1,0 +1,129 @@
+//! Products of few columns that are read in place, and those whose inner extent is cut into parts.
+
+use crate::engines;
+use crate::exact::kernel_pairs;
+use crate::trial::guarded::Layout;
+use crate::trial::statement::{Added, Statement};
+use crate::trial::{Trial, check_many, updates};
+use fmatmul::internals::{Category, Form, Kind, Route, Settings, Tuning};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+/// A matrix of a lower kind, and a vector of the product's.
+fn promoted_pairs() -> Vec<[Kind; 2]> {
+    use Kind::*;
+    let integers = [Integer1, Integer2, Integer4, Integer8, Integer16];
+    let lower = |kind: Kind| {
+        let fits = move |each: &Kind| match kind.category() {
+            Category::Integer => each.size() < kind.size(),
+            _ => *each != Integer16,
+        };
+        integers
+            .into_iter()
+            .filter(fits)
+            .map(move |each| [each, kind])
+    };
+    let products = integers.into_iter().chain([Real4, Real8]);
+    products.flat_map(lower).chain([[Real4, Real8]]).collect()
+}
+
+fn all_pairs() -> Vec<[Kind; 2]> {
+    let exchanged = promoted_pairs().into_iter().map(|[x, y]| [y, x]);
+    [kernel_pairs(), promoted_pairs(), exchanged.collect()].concat()
+}
+
+fn statement(added: Added, is_scaled: bool) -> Option<Statement> {
+    Some(Statement {
+        added,
+        scaled: [is_scaled; 2],
+        conjugates: [is_scaled, false],
+        ..Statement::default()
+    })
+}
+
+/// Each height and each depth of a pass, in lines that end before, with and after a register of every width.
+#[test]
+fn every_tile_that_reads_in_place_is_right() {
+    let pairs = [kernel_pairs(), promoted_pairs()].concat();
+    let statements = [
+        None,
+        statement(Added::Result, false),
+        statement(Added::Twin, true),
+    ];
+    for (settings, &kinds) in
+        engines(1).flat_map(|settings| pairs.iter().map(move |kinds| (settings, kinds)))
+    {
+        let lanes = settings.isa.vector_bytes() / kinds[1].size();
+        let lengths = [lanes.max(2) - 1, lanes, 2 * lanes + 1, 3 * lanes + 9];
+        let mut turn = 0;
+        for (length, lines) in lengths
+            .into_iter()
+            .flat_map(|length| (1..=9).map(move |lines| (length, lines)))
+        {
+            for (shape, form) in [
+                ([length, lines, 1], 0),
+                ([lines, length, 1], Form::TRANSPOSE_X),
+            ] {
+                // The tiles of one kind need a stride to be chosen; the others serve with and without.
+                for gap in [0, 3].into_iter().skip(usize::from(kinds[0] == kinds[1])) {
+                    turn += 1;
+                    let layout = |gap| Layout {
+                        gap,
+                        at_end: turn % 5 != 0,
+                        ..Layout::default()
+                    };
+                    let trial = Trial {
+                        layouts: [layout(gap), layout(0), layout(0)],
+                        statement: statements[turn % statements.len()],
+                        ..Trial::plain(kinds, shape, form)
+                    };
+                    assert!(matches!(
+                        trial.check(&settings),
+                        Route::Small | Route::Vector
+                    ));
+                }
+            }
+        }
+    }
+}
+
+/// Mostly with strides, which the other tests make rare.
+fn strided_updates(shape: impl Strategy<Value = [usize; 3]>) -> impl Strategy<Value = Trial> {
+    let gaps = prop::array::uniform3(select(&[0usize, 0, 8, 5][..]));
+    (updates(select(all_pairs()), shape), gaps).prop_map(|(mut trial, gaps)| {
+        for (layout, gap) in trial.layouts.iter_mut().zip(gaps) {
+            layout.gap = gap;
+        }
+        trial
+    })
+}
+
+#[test]
+fn thin_products_match_the_reference() {
+    let shape = (1..6usize, 1..12usize, 1..400usize, 0..3usize).prop_map(|(x, y, z, turn)| {
+        let mut shape = [x, y, z];
+        shape.rotate_left(turn);
+        shape
+    });
+    for settings in engines(1) {
+        let routes = check_many(strided_updates(shape.clone()), 2, &settings);
+        assert!(routes.keys().all(|route| route.starts_with("native/")));
+    }
+}
+
+/// With threads that cost nothing, short products have parts and blocks too.
+#[test]
+fn parts_and_blocks_of_thin_products_match_the_reference() {
+    let tuning = Box::leak(Box::new(Tuning {
+        cost_per_thread: 1,
+        ..*Settings::default().tuning
+    }));
+    let shape = prop_oneof![
+        4 => [2..6usize, 129..700, 2..6],
+        2 => [129..400usize, 1..12, 2..5],
+        1 => [Just(130), Just(520), Just(1)],
+    ];
+    let settings = engines(3).last().unwrap();
+    let routes = check_many(strided_updates(shape), 1, &Settings { tuning, ..settings });
+    assert!(routes.keys().all(|route| route.starts_with("native/")));
+}
