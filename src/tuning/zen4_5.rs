@@ -1,12 +1,19 @@
-//! AMD Zen 4 and 5. The tuner has not run on one, so the engine takes the default.
+//! AMD Zen 4 and 5, measured on a Zen 4 EPYC.
 
 use super::default;
 use super::table::{NEVER, Tuning};
 
 pub const TUNING: Tuning = Tuning {
-    // On a Zen 5 the engine led the better of OpenBLAS and MKL by 16%. No other BLAS was measured.
+    // The engine led the better of OpenBLAS and MKL by 11% on a Zen 4, and by 16% on a Zen 5. No other BLAS was measured.
     openblas_from_extent: NEVER,
     mkl_from_extent: NEVER,
     other_blas_from_extent: 3000,
+
+    // What won in both of two runs of the tuner. This gains 3 to 6%,
+    gram_from_depth: 48,
+    // 10 to 18%,
+    streamed_row_bytes: 64,
+    // and 4 to 6%.
+    few_streams: 16,
     ..default::TUNING
 };
