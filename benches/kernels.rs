@@ -2,13 +2,14 @@
 //!
 //!     cargo bench --bench kernels                                    a set of shapes
 //!     cargo bench --bench kernels -- 'real(8):500x500x500:tn' ...    your own; `t` transposes that operand
+//!     cargo bench --bench kernels -- --isa=avx2 ...                  with an older instruction set
 //!
 //! Set `FMATMUL_NUM_THREADS` for more threads, and `FMATMUL_BLAS` to choose the rival.
 
 #[path = "common/operands.rs"]
 mod operands;
 
-use fmatmul::internals::{Backend, Kind, Route, Settings, multiply};
+use fmatmul::internals::{Backend, Isa, Kind, Route, Settings, multiply};
 use operands::{Cell, Operands};
 use std::time::{Duration, Instant};
 
@@ -37,6 +38,15 @@ fn main() {
         .skip(1)
         .filter(|arg| !arg.starts_with('-'))
         .collect();
+    let isa = match std::env::args().find_map(|arg| Some(arg.strip_prefix("--isa=")?.to_owned())) {
+        None => Isa::best(),
+        Some(name) => Isa::available()
+            .find(|isa| isa.to_string() == name)
+            .unwrap_or_else(|| {
+                eprintln!("this CPU has no instruction set {name:?}");
+                std::process::exit(2);
+            }),
+    };
     if cells.is_empty() {
         cells = KINDS
             .iter()
@@ -52,7 +62,7 @@ fn main() {
             eprintln!("cannot read {cell:?}; an example is 'real(8):500x500x500:tn'");
             std::process::exit(2);
         };
-        let (route, [native, blas]) = measure(parsed);
+        let (route, [native, blas]) = measure(parsed, isa);
         match blas {
             0.0 => println!("{cell:34} {:>15} {native:9.2}", route.name()),
             _ => println!(
@@ -73,12 +83,13 @@ fn parse(cell: &str) -> Option<Cell> {
 
 /// The native route, and the best rates of both back ends in alternating rounds. A BLAS that cannot
 /// take the product gets zero.
-fn measure(cell: Cell) -> (Route, [f64; 2]) {
+fn measure(cell: Cell, isa: Isa) -> (Route, [f64; 2]) {
     let operands = Operands::new(cell);
     let product = operands.product;
     let given = Settings::of_process();
     let settings = [Backend::Native, Backend::Blas].map(|backend| Settings {
         backend,
+        isa,
         threads: given.threads.or(Some(1)),
         ..*given
     });
