@@ -1,6 +1,7 @@
 //! What the engine knows of its compiled tiles. Everything above this module works on bytes and
 //! function pointers, and exists once.
 
+use crate::fetching_tiles::FetchingTiles;
 use crate::held_tiles::HeldTiles;
 use crate::in_place::InPlace;
 use crate::kind::Kind;
@@ -131,6 +132,8 @@ pub struct Kernels {
     pub halves: Option<&'static Family>,
     /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
     pub held: HeldTiles,
+    /// For the members of a large batch. Only the BLAS types have them, in registers of 32 bytes or more.
+    pub fetching: Option<&'static FetchingTiles>,
     /// For dense columns of `c` and any `a`, widest first, down to single elements. Only the BLAS
     /// types have them.
     pub gathered: &'static [Family],

@@ -9,6 +9,7 @@
 mod arithmetic;
 mod epilogue;
 mod family;
+mod fetching_tiles;
 mod held_tiles;
 mod in_place;
 mod kind;
@@ -20,6 +21,7 @@ pub mod tile;
 
 pub use epilogue::Epilogue;
 pub use family::{Family, Kernels, Tile};
+pub use fetching_tiles::{FetchingTile, FetchingTiles};
 pub use held_tiles::{HELD_DEPTH, HELD_ROWS, HeldTile, HeldTiles};
 pub use in_place::{InPlace, InPlaceTiles};
 pub use kind::{Category, Kind};

@@ -2,6 +2,7 @@
 
 use crate::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
 use crate::family::{Family, Kernels, MOST, SingleStrips, Tile};
+use crate::fetching_tiles::FetchingTiles;
 use crate::held_tiles::{Height, HeldTiles};
 use crate::in_place::InPlace;
 use crate::kind::Kind;
@@ -279,6 +280,11 @@ macro_rules! kernel_set {
                         } else {
                             HeldTiles::NONE
                         },
+                        fetching: if $tuned && <$wide>::BYTES >= 32 {
+                            Some(&const { FetchingTiles::of::<$math, $wide>() })
+                        } else {
+                            None
+                        },
                         gathered: GATHERING,
                         dense_strips: SingleStrips::of(OUTER, TWOS).with_halves(HALVED),
                         gathered_strips: SingleStrips::of(GATHERING, None),
@@ -345,6 +351,7 @@ static INTEGER16: Kernels = Kernels {
     twos: None,
     halves: None,
     held: HeldTiles::NONE,
+    fetching: None,
     gathered: &[],
     single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
     dot: &[],

@@ -10,6 +10,7 @@
 mod columns;
 mod combine;
 mod dot;
+mod fetching;
 mod held;
 mod outer;
 mod promoting;
@@ -20,6 +21,7 @@ mod strided;
 pub use columns::Columns;
 pub use combine::Combine;
 pub use dot::Dot;
+pub use fetching::{Fetching, FetchingRun};
 pub use held::{BARE, BY_COLUMNS, BY_ROWS, Held, Layout};
 pub use outer::{
     DENSE, GATHERED, HALVES, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes,

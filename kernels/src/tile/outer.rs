@@ -87,7 +87,7 @@ impl<
     }
 
     #[inline(always)]
-    unsafe fn step(
+    pub(super) unsafe fn step(
         run: &Run,
         sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
         a: &mut *mut u8,
@@ -127,7 +127,7 @@ impl<
     }
 
     #[inline(always)]
-    unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
+    pub(super) unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
         let (epilogue, (registers, bytes)) = (&*run.epilogue, Self::OUTPUT);
         let mut places = Places {
             corner: c,
