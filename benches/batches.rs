@@ -9,9 +9,10 @@
 //! `FMATMUL_NUM_THREADS` and `MKL_NUM_THREADS` set the threads, and `MKL` names `libmkl_rt.so`.
 
 use fmatmul::internals::{
-    Batch, Kind, Matrix, Places, Product, Series, Site, execute_batch, execute_update,
+    Batch, Kind, Matrix, Places, Product, Series, Shortcuts, Site, execute_batch, execute_update,
 };
 use std::ffi::c_int;
+use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 const TYPES: [(&str, Kind); 4] = [
@@ -158,13 +159,8 @@ impl Array {
     }
 
     fn first(&self) -> Matrix {
-        self.at(self.start, self.kind)
-    }
-
-    #[inline(always)]
-    fn at(&self, place: *mut u8, kind: Kind) -> Matrix {
-        // SAFETY: callers give the place of a member.
-        let stored = unsafe { Matrix::dense(place, kind, self.shape[0], self.shape[1]) };
+        // SAFETY: the memory holds a member.
+        let stored = unsafe { Matrix::dense(self.start, self.kind, self.shape[0], self.shape[1]) };
         if self.is_transposed {
             stored.transposed()
         } else {
@@ -245,20 +241,26 @@ fn measure(cell: Cell, [a, b, c]: &mut [Vec<u64>; 3], mkl: Option<&Mkl>) -> [f64
     best
 }
 
-/// What a door does for each product once it has its views, with the kind known while compiling.
+/// The least that a door does for each product, with the kind known while compiling.
 #[inline(always)]
 fn one_by_one(arrays: &[Array; 3], offsets: &[Vec<isize>; 3], kind: Kind) {
-    let member = |side: usize, offset: &isize| {
-        let place = arrays[side]
-            .start
-            .wrapping_offset(offset * kind.size() as isize);
-        arrays[side].at(place, kind)
+    let [a, b, c] = arrays.map(|array| array.first());
+    let layout = Product::new(c, a, b).layout();
+    let place = |side: usize, offset: &isize| {
+        let bytes = offset * kind.size() as isize;
+        arrays[side].start.wrapping_offset(bytes)
     };
     for ((a, b), c) in offsets[0].iter().zip(&offsets[1]).zip(&offsets[2]) {
-        execute_update(
-            &Product::new(member(2, c), member(0, a), member(1, b)).into(),
-            Site::UNKNOWN,
-        );
+        let (places, layout) = ([place(2, c), place(0, a), place(1, b)], black_box(&layout));
+        // SAFETY: these are the places of a member, which has this layout.
+        let product = || unsafe { Product::laid_out(places, kind, layout) };
+        match Shortcuts::of_process().and_then(|all| all.for_kind(kind)) {
+            // SAFETY: the shortcut takes it.
+            Some(shortcut) if shortcut.takes((layout.m, layout.k, layout.n)) => unsafe {
+                shortcut.multiply(&product())
+            },
+            _ => execute_update(&product().into(), Site::UNKNOWN),
+        }
     }
 }
 

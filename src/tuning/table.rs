@@ -90,6 +90,8 @@ table! {
     gathered_depth,
     /// `a` is packed if its columns, a power of two apart, spread over this many bytes.
     crowded_bytes,
+    /// A batch of this many bytes fetches later members while it works.
+    cold_batch_bytes,
 
     // Packing and blocks.
 

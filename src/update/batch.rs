@@ -140,6 +140,21 @@ impl<'a> Batch<'a> {
         self.update_of(Product { c, a, b })
     }
 
+    /// Of a member's `c`, `a` and `b`.
+    #[inline(always)]
+    pub(crate) fn addresses(&self, index: usize) -> [*mut u8; 3] {
+        [
+            self.c.address(index),
+            self.a.address(index),
+            self.b.address(index),
+        ]
+    }
+
+    /// Bytes from each member's `c`, `a` and `b` to the next one's, unless a list places any.
+    pub(crate) fn strides(&self) -> Option<[isize; 3]> {
+        Some([self.c.stride()?, self.a.stride()?, self.b.stride()?])
+    }
+
     /// The batch's conjugates and factors, on this product.
     #[inline(always)]
     pub(crate) fn update_of(&self, product: Product) -> Update {

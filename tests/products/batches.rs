@@ -16,6 +16,8 @@ use proptest::test_runner::TestRunner;
 use std::collections::BTreeSet;
 
 const SMALL: &str = "its members need no blocking";
+const HELD: &str = "its members fit the registers";
+const FETCHED: &str = "its members are small, and fetched ahead";
 const JOINED: &str = "a shared operand makes the batch one product";
 const GATHERED: &str = "members are gathered beside a shared operand";
 const ONE_BY_ONE: &str = "each member of the batch takes it";
@@ -25,6 +27,7 @@ const EMPTY: &str = "the batch has no element";
 fn eager(settings: Settings) -> Settings {
     let tuning = Tuning {
         cost_per_thread: 4096,
+        cold_batch_bytes: 1,
         ..*settings.tuning
     };
     Settings {
@@ -84,7 +87,7 @@ fn every_pair_of_kinds_and_the_loops() {
         backend: Backend::Loops,
         ..native
     };
-    assert!(!check_many(trials(), 1, &loops).contains(SMALL));
+    assert!(check_many(trials(), 1, &loops).is_disjoint(&[SMALL, HELD, FETCHED].into()));
 }
 
 const EVERYTHING: Statement = Statement {
@@ -111,7 +114,7 @@ fn each_way_is_taken_where_it_should_be() {
     use Given::{Addresses, Offsets, Shared, Stride};
     for (kind, shape, count, given, route, reason) in [
         (
-            Kind::Real8,
+            Kind::Integer8,
             [5, 4, 3],
             3000,
             [Stride; 3],
@@ -120,7 +123,7 @@ fn each_way_is_taken_where_it_should_be() {
         ),
         (
             Kind::Complex4,
-            [9, 20, 7],
+            [3, 20, 7],
             300,
             [Offsets, Shared, Addresses],
             Route::Batch,
@@ -183,6 +186,51 @@ fn each_way_is_taken_where_it_should_be() {
             Decision { route, reason },
             "{trial:?}"
         );
+    }
+}
+
+/// Every height and width, whole and ragged, with `a` in place, packed for each member, and packed once.
+#[test]
+fn fetching_tiles_of_every_shape() {
+    use Given::{Addresses, Offsets, Shared, Stride};
+    let has_them = |settings: &Settings| settings.isa.vector_bytes() > 16;
+    for settings in engines(1).filter(has_them).map(eager) {
+        for (kind, registers) in BLAS_KINDS
+            .into_iter()
+            .flat_map(|kind| [2, 3, 4, 7].map(|high| (kind, high)))
+        {
+            let lanes = settings.isa.vector_bytes() / kind.size();
+            for n in [4, 5, 6, 7, 8, 9, 13, 19] {
+                let m = registers * lanes - n % 2 * (lanes - 1);
+                let (given, is_transposed) =
+                    [(Stride, false), (Offsets, true), (Shared, true)][n % 3];
+                let mut trial = dense(kind, [m, 17, n], 2, [given, Addresses, Stride]);
+                trial.placings[0] = Placing::dense(given, is_transposed);
+                assert_eq!(trial.check(&settings).reason, FETCHED, "{trial:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn tiny_members_are_held_in_registers() {
+    use Given::{Offsets, Shared, Stride};
+    let has_them = |settings: &Settings| settings.isa.to_string() != "sse2";
+    for settings in engines(2).filter(has_them).map(eager) {
+        for (kind, m) in BLAS_KINDS
+            .into_iter()
+            .flat_map(|kind| [2, 3, 4].map(|m| (kind, m)))
+        {
+            for (given, is_transposed, results) in [
+                (Stride, false, Stride),
+                (Offsets, false, Stride),
+                (Shared, true, Offsets),
+            ] {
+                let mut trial = dense(kind, [m, 4, 3], 40, [given, Stride, results]);
+                trial.placings[0] = Placing::dense(given, is_transposed);
+                assert_eq!(trial.check(&settings).reason, HELD, "{trial:?}");
+            }
+        }
     }
 }
 

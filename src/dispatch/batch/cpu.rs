@@ -2,7 +2,7 @@
 //! computes which member, so the bits are the same with any number of them.
 
 use super::{gathered, members};
-use crate::backend::native;
+use crate::backend::native::{self, batch::Way};
 use crate::dispatch::route::{self, Decision, Route};
 use crate::host::settings::Settings;
 use crate::update::Batch;
@@ -29,6 +29,10 @@ pub fn multiply(batch: &Batch, settings: &Settings) -> Decision {
     if !is_small {
         return members::one_by_one(batch, settings);
     }
-    native::batch::multiply(batch, cpu, members::threads_for(batch, settings));
-    Route::Batch.because("its members need no blocking")
+    let way = native::batch::multiply(batch, cpu, members::threads_for(batch, settings));
+    Route::Batch.because(match way {
+        Way::Fetching => "its members are small, and fetched ahead",
+        Way::Held => "its members fit the registers",
+        Way::Single => "its members need no blocking",
+    })
 }
