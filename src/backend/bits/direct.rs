@@ -2,6 +2,10 @@
 
 use super::packing::{Logical, by_size};
 use crate::view::{Matrix, Product};
+use std::mem::MaybeUninit;
+
+/// Rows at a time, which stay in L1 while columns are added to them.
+pub const MOST_ROWS: usize = 2048;
 
 // `scripts/bench cliffs` has cells on both sides of these limits.
 
@@ -26,17 +30,20 @@ pub fn oriented(product: &Product) -> Option<Product> {
     let (m, k, n) = product.shape();
     let is_dense_dots = a.has_dense_rows() && b.has_dense_columns() && k >= NARROW;
     let pays = n <= FEW
-        || (k <= FEW && m >= NARROW && a.has_dense_columns() && (c.has_dense_columns() || k == 1))
+        || (k <= FEW
+            && a.has_dense_columns()
+            && m >= if c.has_dense_columns() { NARROW } else { WIDE })
         || (is_dense_dots && m.saturating_mul(n) <= FEW_DOTS);
     (pays && a.kind == b.kind).then_some(product)
 }
 
+/// For up to [`MOST_ROWS`] rows.
 #[inline(always)]
 pub fn multiply(product: &Product) {
     #[inline(always)]
     fn typed<T: Logical>(Product { c, a, b }: &Product) {
         let by_rows = (a.prefers_rows() && a.cols >= NARROW) || (a.rows < NARROW && a.cols > FEW);
-        // SAFETY: the lines lie inside their matrices, which hold `T`.
+        // SAFETY: the lines lie inside their matrices, which hold `T`, and the buffer has room for one.
         unsafe {
             if by_rows {
                 for row in 0..c.rows {
@@ -46,12 +53,25 @@ pub fn multiply(product: &Product) {
                     }
                 }
             } else {
+                let mut buffer = MaybeUninit::<[T; MOST_ROWS]>::uninit();
+                let buffer = Matrix::dense(buffer.as_mut_ptr().cast(), c.kind, c.rows, 1);
+                let is_buffered = !c.has_dense_columns() && a.has_dense_columns() && c.rows >= WIDE;
                 for col in 0..c.cols {
-                    Line::<T>::column(c, col).unite(a, Line::column(b, col));
+                    let result = Line::<T>::column(c, col);
+                    let union = if is_buffered {
+                        Line::column(&buffer, 0)
+                    } else {
+                        result
+                    };
+                    union.unite(a, Line::column(b, col));
+                    if is_buffered {
+                        result.each_group::<1>(|at| result.set(at, [union.get::<1>(at, 0)]));
+                    }
                 }
             }
         }
     }
+    assert!(product.c.rows <= MOST_ROWS);
     by_size!(product.c, typed(product));
 }
 

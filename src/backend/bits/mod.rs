@@ -2,6 +2,7 @@
 //!
 //! A column of the result is the union of those columns of `a` that its column of `b` selects. So
 //! sparse operands cost little; and dense ones fill the result so soon that most of them is never read.
+//! Thin products are not packed: see `direct`.
 
 mod direct;
 mod packing;
@@ -20,8 +21,6 @@ use std::ops::Range;
 /// The words in a column of a tile: eight AVX2 registers.
 const TALL: usize = 32;
 const TILE_COLS: usize = 2048;
-/// Rows of a direct product at a time, which stay in L1 while columns are added to them.
-const DIRECT_ROWS: usize = 2048;
 /// The inner extent is taken in stretches that double from the first length to the last. Sixteen
 /// terms of random operands make 99% of a result true.
 const FIRST_STRETCH: usize = 16;
@@ -68,7 +67,7 @@ pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> 
 fn multiply_directly(product: &Product, isa: Isa, threads: usize) {
     let (m, _, n) = product.shape();
     let rows = |rows: Range<usize>| {
-        for piece in chunks(rows.len(), DIRECT_ROWS) {
+        for piece in chunks(rows.len(), direct::MOST_ROWS) {
             let piece = product.block(rows.start + piece.start..rows.start + piece.end, 0..n);
             isa.vectorize(
                 #[inline(always)]

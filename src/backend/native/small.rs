@@ -62,6 +62,7 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
         && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols)
         && (c.cols > 1 || a.cols < engine.tuning.chained_from_depth)
     {
+        sweep::fetch_next_slice(engine, product);
         sweep::whole(tile, product, epilogue);
     } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, product) {
         with_dense_columns(engine, product, epilogue);
