@@ -80,3 +80,23 @@ fn what_no_tile_holds_takes_the_next_way() {
         assert_eq!(trial.check_typed(&settings), way, "{shape:?}");
     }
 }
+
+/// Blocks of held tiles, and a last row by dot tiles, on each side of every register's edge.
+#[test]
+fn ragged_edges_are_right() {
+    let settings = engines(1).last().unwrap();
+    for kind in BLAS_KINDS {
+        let edges = (1..=5).map(|registers| registers * 64 / kind.size());
+        for m in edges.flat_map(|edge| [edge, edge + 1, edge + 2]) {
+            for (k, n) in [(3, 4), (10, 7), (16, 9), (21, 19)] {
+                for statement in [None, Some(SCALED)] {
+                    let trial = Trial {
+                        statement,
+                        ..Trial::plain([kind; 2], [m, k, n], 0)
+                    };
+                    assert_ne!(trial.check_typed(&settings), "general");
+                }
+            }
+        }
+    }
+}

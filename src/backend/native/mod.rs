@@ -13,6 +13,7 @@ mod mirror;
 mod panels;
 mod parallel;
 mod plan;
+mod ragged;
 pub mod small;
 mod stack;
 mod steps;

@@ -10,7 +10,7 @@ use super::choice::{self, Along, Tiles, is_small};
 use super::engine::Engine;
 use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
-use super::{blocked, in_place, plan::Plan, sweep};
+use super::{blocked, in_place, plan::Plan, ragged, sweep};
 use crate::update::Update;
 use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS, HeldTile};
@@ -97,7 +97,7 @@ unsafe fn with_dense_columns(engine: Engine, product: &Product, epilogue: &Epilo
         Tiles::Columns => sweep::columns(engine, product, epilogue),
         Tiles::Chained => sweep::chained(engine, product, epilogue),
         Tiles::InPlace(along) => in_place::multiply(engine, along, product, epilogue),
-        _ => sweep::across(engine, product, epilogue),
+        _ => ragged::across(engine, product, epilogue),
     }
 }
 

@@ -47,15 +47,26 @@ unsafe fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
     let width = family.width(height);
     let corner = (run.b.ptr, run.c.ptr);
     let mut rest = cols;
-    if cols > width {
+    let mut cover = |run: &mut Run, width: usize, tiles: usize| {
         (run.b.next, run.c.next) = (width as isize * run.b.col, width as isize * run.c.col);
-        (run.tiles, rest) = (cols / width, cols % width);
+        run.tiles = tiles;
         // These whole tiles lie inside the block, whose layout suits the family.
         family.tile(height, width)(run);
-        let done = (cols - rest) as isize;
-        run.b.ptr = run.b.ptr.wrapping_offset(done * run.b.col);
-        run.c.ptr = run.c.ptr.wrapping_offset(done * run.c.col);
+        run.b.ptr = run.b.ptr.wrapping_offset(tiles as isize * run.b.next);
+        run.c.ptr = run.c.ptr.wrapping_offset(tiles as isize * run.c.next);
         run.tiles = 1;
+        rest -= width * tiles;
+    };
+    if cols > width {
+        // The last two tiles share evenly where one would be too narrow to keep the multipliers busy.
+        let (whole, last) = (cols / width, cols % width);
+        let shares = last > 0 && 2 * last <= width;
+        if whole > usize::from(shares) {
+            cover(run, width, whole - usize::from(shares));
+        }
+        if shares {
+            cover(run, (width + last) / 2, 1);
+        }
     }
     if rest > 0 {
         // As above, for the last columns.
