@@ -94,6 +94,17 @@ impl<'a> Array<'a> {
         matches!(self.place, Place::Contiguous { .. })
     }
 
+    /// Whether a helper gets it as one pointer.
+    pub fn is_passable(&self) -> bool {
+        matches!(
+            self.place,
+            Place::Described {
+                passable: Some(_),
+                ..
+            }
+        )
+    }
+
     /// The contiguous array at an address.
     pub fn at(address: &str, address_type: &str, ty: &ArrayType<'a>, extents: &[String]) -> Self {
         let (address, extents) = (Typed::new(address, address_type), extents.to_vec());

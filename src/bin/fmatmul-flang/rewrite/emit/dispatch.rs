@@ -4,11 +4,13 @@ use super::allocate::BUFFER_BYTES;
 use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::Builder;
-use super::empty::call_unless_empty;
-use super::guarded::GuardedKernel;
+use super::empty::unless_empty;
+use super::guarded::{GuardedKernel, Route};
+use super::helper::Helper;
 use super::inline::Inline;
 use super::stack::Slot;
 use super::update::Update;
+use super::{library, typed};
 use crate::rewrite::model::{KernelRange, limits};
 
 /// Where the code for small extents goes.
@@ -50,25 +52,67 @@ pub fn compute<'a>(
 
 fn without_kernel<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement: Placement) {
     let can_be_inline = code.compiler.expands_matmul() && limits::can_be_small(&update.geometry);
-    let by_extents = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
-        unrolled_or(code, update, |code| loops_or_call(code, update));
-    };
     match placement {
-        _ if !can_be_inline => call_unless_empty(code, update),
+        _ if !can_be_inline => unless_empty(code, update, |code| library::call(code, update)),
         Placement::InProcedure => by_extents(code, update),
         Placement::Shared => update.outline(code, by_extents),
     }
 }
 
+/// A typed call is so cheap that loops in the same function would slow it, by the registers that they take.
+fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    if typed::entry(update).is_none() {
+        return any_small(code, update);
+    }
+    let is_brief = is_brief(code, update);
+    let apart_if = |code: &mut Builder<'_, 'a>, condition: &str, body: Route<'a>| {
+        code.branch(
+            condition,
+            |code| update.outline_in(code, Helper::apart(), body),
+            |code| library::call(code, update),
+        );
+    };
+    if !update.is_cheap_to_pass() {
+        return unrolled_or(code, update, |code| {
+            apart_if(code, &is_brief, loops_or_call)
+        });
+    }
+    let [m, k, n] = update.extents(code);
+    let bits = code.on_indices("ori", &m, &k);
+    let (bits, longest) = (
+        code.on_indices("ori", &bits, &n),
+        code.index(limits::MAX_UNROLLED_EXTENT),
+    );
+    let conditions = [code.compare("ule", &bits, &longest), is_brief];
+    let is_small = code.any(&conditions);
+    apart_if(code, &is_small, any_small);
+}
+
+fn any_small<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    unrolled_or(code, update, |code| loops_or_call(code, update));
+}
+
+/// Empty and unrolled products come first.
 /// Shapes that do not conform pass none of the tests, so they reach the library, which reports them.
 fn unrolled_or<'a>(
     code: &mut Builder<'_, 'a>,
     update: &Update<'a>,
     otherwise: impl FnOnce(&mut Builder<'_, 'a>),
 ) {
-    let Some(arithmetic) = update.arithmetic() else {
-        return otherwise(code);
-    };
+    match update.arithmetic() {
+        Some(arithmetic) => unless_empty(code, update, |code| {
+            unrolled_cases(code, update, &arithmetic, otherwise)
+        }),
+        None => otherwise(code),
+    }
+}
+
+fn unrolled_cases<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    arithmetic: &ElementOps,
+    otherwise: impl FnOnce(&mut Builder<'_, 'a>),
+) {
     let geometry = &update.geometry;
     let extents = update.extents(code);
     let conforms = update.has_extents(code, &extents);
@@ -78,7 +122,7 @@ fn unrolled_or<'a>(
         let extent = code.index(shape[axis]);
         let matches = code.compare("eq", &common, &extent);
         code.open(format_args!("fir.if {matches} {{"));
-        Inline::new(update, &arithmetic).unrolled(code, *shape);
+        Inline::new(update, arithmetic).unrolled(code, *shape);
         code.open("} else {");
     }
     otherwise(code);
@@ -87,9 +131,24 @@ fn unrolled_or<'a>(
     }
 }
 
+/// Whether loops would beat a typed call. The count may wrap, so they must look again.
+fn is_brief(code: &mut Builder, update: &Update) -> String {
+    let extents = update.extents(code);
+    let limits = [
+        limits::MAX_WORK_BESIDE_HELD_TILES,
+        limits::max_inline_work(&update.geometry),
+    ];
+    let [short, long] = limits.map(|limit| code.index(limit));
+    let is_held = typed::suits_held_tiles(code, update, &extents);
+    let limit = code.select(&is_held, [&short, &long], "index");
+    let area = code.on_indices("muli", &extents[0], &extents[1]);
+    let work = code.on_indices("muli", &area, &extents[2]);
+    code.compare("ule", &work, &limit)
+}
+
 fn loops_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     let Some(arithmetic) = update.arithmetic() else {
-        return call_unless_empty(code, update);
+        return library::call(code, update);
     };
     let (extents, limit) = (
         update.extents(code),
@@ -108,7 +167,7 @@ fn loops_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     code.branch(
         &is_small,
         |code| loops(code, update, &arithmetic, &extents, room),
-        |code| call_unless_empty(code, update),
+        |code| library::call(code, update),
     );
 }
 

@@ -2,12 +2,15 @@
 
 use super::builder::Builder;
 use super::inline::Inline;
-use super::library;
 use super::update::Update;
 use crate::rewrite::model::limits;
 
-/// Calls the library, unless there is nothing to multiply.
-pub fn call_unless_empty<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+/// Runs `multiply`, unless there is nothing to multiply.
+pub fn unless_empty<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    multiply: impl FnOnce(&mut Builder<'_, 'a>),
+) {
     let can_be_empty = update
         .geometry
         .constant_extents()
@@ -16,7 +19,7 @@ pub fn call_unless_empty<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     let arithmetic = update.arithmetic();
     let Some(arithmetic) = arithmetic.filter(|_| can_be_empty && code.compiler.expands_matmul())
     else {
-        return library::call(code, update);
+        return multiply(code);
     };
     let (extents, zero) = (update.extents(code), code.index(0));
     let [no_rows, no_terms, no_columns] = extents.each_ref().map(|x| code.compare("eq", x, &zero));
@@ -44,5 +47,5 @@ pub fn call_unless_empty<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
             });
         }
     };
-    code.branch(&is_empty, fill, |code| library::call(code, update));
+    code.branch(&is_empty, fill, multiply);
 }

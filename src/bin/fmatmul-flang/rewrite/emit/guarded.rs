@@ -11,8 +11,8 @@ use super::{guard, library, prefetch};
 use crate::rewrite::kernel::{Plan, Problem};
 use crate::rewrite::model::{Compiler, KernelRange, limits};
 
-/// Writes the code for arrays that do not lie as the kernel needs.
-pub type Fallback<'a> = fn(&mut Builder<'_, 'a>, &Update<'a>);
+/// Writes one way to compute an update.
+pub type Route<'a> = fn(&mut Builder<'_, 'a>, &Update<'a>);
 
 pub struct GuardedKernel {
     problem: Problem,
@@ -56,12 +56,8 @@ impl GuardedKernel {
         }
     }
 
-    pub fn write<'a>(
-        &self,
-        code: &mut Builder<'_, 'a>,
-        update: &Update<'a>,
-        otherwise: Fallback<'a>,
-    ) {
+    /// `otherwise` is for arrays that do not lie as the kernel needs.
+    pub fn write<'a>(&self, code: &mut Builder<'_, 'a>, update: &Update<'a>, otherwise: Route<'a>) {
         if !self.needs_buffer {
             return self.guarded(code, update, otherwise);
         }
@@ -83,12 +79,7 @@ impl GuardedKernel {
         code.branch(&conforms, buffered, |code| library::call(code, update));
     }
 
-    fn guarded<'a>(
-        &self,
-        code: &mut Builder<'_, 'a>,
-        update: &Update<'a>,
-        otherwise: Fallback<'a>,
-    ) {
+    fn guarded<'a>(&self, code: &mut Builder<'_, 'a>, update: &Update<'a>, otherwise: Route<'a>) {
         let Self { problem, plan, .. } = self;
         let extents = update.extents(code);
         let kernel = |code: &mut Builder| {

@@ -7,9 +7,27 @@ use super::builder::{Builder, Typed, lists};
 #[derive(Default)]
 pub struct Helper {
     arguments: Vec<Typed>,
+    /// LLVM's attributes for the function, each in quotes.
+    attributes: &'static str,
 }
 
 impl Helper {
+    /// One that LLVM does not inline, so that the caller's other paths need not save registers for it.
+    pub fn apart() -> Self {
+        Self {
+            attributes: r#""noinline""#,
+            ..Self::default()
+        }
+    }
+
+    /// The same, for code that almost never runs.
+    pub fn cold() -> Self {
+        Self {
+            attributes: r#""noinline", "cold""#,
+            ..Self::default()
+        }
+    }
+
     /// The name that a value of the caller has in the helper.
     pub fn carry(&mut self, value: &str, ty: &str) -> String {
         self.arguments.push(Typed::new(value, ty));
@@ -45,8 +63,9 @@ impl Helper {
             parameters.map(|(i, x)| format!("{}: {} loc(unknown)", parameter(i), x.ty));
         let result_list = format!("({})", result.unwrap_or_default());
         inner.open(format_args!(
-            "({}) -> {result_list} attributes {{llvm.linkage = #llvm.linkage<internal>}} {{",
-            parameters.collect::<Vec<_>>().join(", ")
+            "({}) -> {result_list} attributes {{llvm.linkage = #llvm.linkage<internal>, passthrough = [{}]}} {{",
+            parameters.collect::<Vec<_>>().join(", "),
+            self.attributes
         ));
         body(&mut inner);
         inner.effect("}");

@@ -56,12 +56,25 @@ impl<'u, 'a> Inline<'u, 'a> {
     }
 
     /// One dot product for each element. The result must overlap no other array.
-    pub fn loops(&self, code: &mut Builder, [m, k, n]: &[String; 3]) {
-        let together = if self.is_constant {
-            1
-        } else {
-            self.arithmetic.sums_together
-        };
+    pub fn loops(&self, code: &mut Builder, extents: &[String; 3]) {
+        let together = self.arithmetic.sums_together;
+        if self.is_constant || together == 1 {
+            return self.loops_with(code, extents, 1);
+        }
+        // A single sum would only be repeated.
+        let (elements, one) = (
+            code.on_indices("muli", &extents[0], &extents[2]),
+            code.index(1),
+        );
+        let is_single = code.compare("eq", &elements, &one);
+        code.branch(
+            &is_single,
+            |code| self.loops_with(code, &[one.clone(), extents[1].clone(), one.clone()], 1),
+            |code| self.loops_with(code, extents, together),
+        );
+    }
+
+    fn loops_with(&self, code: &mut Builder, [m, k, n]: &[String; 3], together: usize) {
         // A matrix gets two rows, since more would often be past its end.
         let down = match self.axes[2][..] {
             [0] => together,

@@ -5,6 +5,7 @@ use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::Builder;
 use super::coefficient::can_combine;
+use super::helper::Helper;
 use super::inline::Inline;
 use super::stack::Slot;
 use super::typed;
@@ -126,7 +127,7 @@ pub fn common_flags(update: &Update, conjugated: [bool; 2]) -> u32 {
         + bits([NEGATE_PRODUCT, NEGATE_ADDEND], is_negated)
 }
 
-fn call_directly(code: &mut Builder, update: &Update) {
+fn call_directly<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     let Some(entry) = typed::entry(update) else {
         let is_bare = !update.has_terms() && !update.conjugated.contains(&true);
         return call_with_descriptors(code, if is_bare { ASSIGN } else { UPDATE }, update);
@@ -136,7 +137,11 @@ fn call_directly(code: &mut Builder, update: &Update) {
     code.branch(
         &is_taken,
         |code| typed::call(code, entry, update, &extents),
-        |code| call_with_descriptors(code, MISMATCH, update),
+        |code| {
+            update.outline_in(code, Helper::cold(), |code, update| {
+                call_with_descriptors(code, MISMATCH, update);
+            });
+        },
     );
 }
 

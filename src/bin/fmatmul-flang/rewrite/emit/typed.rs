@@ -13,6 +13,9 @@ const SCALED: [u32; 2] = [1 << 8, 1 << 9];
 const ADD: u32 = 1 << 10;
 const OTHER_ADDEND: u32 = 1 << 11;
 
+/// The longest rows that the library transposes in registers.
+const MAX_HELD_ROW: u64 = 8;
+
 /// The room for α and for β.
 const SCALAR_BYTES: u64 = 16;
 
@@ -39,6 +42,23 @@ pub fn takes(code: &mut Builder, update: &Update, extents: &[String; 3]) -> Stri
         update.has_extents(code, extents),
         code.compare("sge", &signs, &zero),
     ];
+    code.all(&conditions)
+}
+
+/// Whether the library is likely to take its shortest way: for a result of several rows, where it and
+/// the matrix have dense columns. A wrong answer costs only speed.
+pub fn suits_held_tiles(code: &mut Builder, update: &Update, extents: &[String; 3]) -> String {
+    let side = usize::from(update.operands[0].ty.rank() == 1);
+    let [one, size] = [1, update.element.bytes()].map(|value| code.index(value));
+    let mut conditions = vec![code.compare("ugt", &extents[2 * side], &one)];
+    if side == 1 || update.geometry.transposed[0] {
+        let deepest = code.index(MAX_HELD_ROW);
+        conditions.push(code.compare("ule", &extents[1], &deepest));
+    }
+    for array in [&update.result, &update.operands[side]] {
+        let (_, strides) = array.base_and_strides(code);
+        conditions.push(code.compare("eq", &strides[0], &size));
+    }
     code.all(&conditions)
 }
 

@@ -71,6 +71,11 @@ impl<'a> Update<'a> {
             .all(|x| x.ty.size().is_some())
     }
 
+    pub fn is_cheap_to_pass(&self) -> bool {
+        let arrays = self.operands.iter().chain([&self.result]);
+        arrays.chain(self.addend_array()).all(Array::is_passable)
+    }
+
     /// Whether all arrays agree with these m, k and n.
     pub fn has_extents(&self, code: &mut Builder, extents: &[String; 3]) -> String {
         let [x, y, outer] = self.geometry.axes();
@@ -105,7 +110,15 @@ impl<'a> Update<'a> {
         code: &mut Builder<'_, 'a>,
         body: impl FnOnce(&mut Builder<'_, 'a>, &Self),
     ) {
-        let mut helper = Helper::default();
+        self.outline_in(code, Helper::default(), body);
+    }
+
+    pub fn outline_in(
+        &self,
+        code: &mut Builder<'_, 'a>,
+        mut helper: Helper,
+        body: impl FnOnce(&mut Builder<'_, 'a>, &Self),
+    ) {
         let carry_factors = |helper: &mut Helper, scaling: &Scaling| {
             let carry = |factor: &Factor| Factor {
                 value: helper.carry(&factor.value, self.result.ty.element),

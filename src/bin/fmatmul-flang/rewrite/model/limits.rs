@@ -9,6 +9,8 @@ use crate::rewrite::kernel::Number;
 
 /// A product is unrolled for the cases that all its run-time extents have one of these values.
 const UNROLLED_EXTENTS: [u64; 3] = [3, 2, 1];
+/// One less than a power of two, so that one test serves all extents.
+pub const MAX_UNROLLED_EXTENT: u64 = UNROLLED_EXTENTS[0];
 const MAX_UNROLLED_WORK: u64 = 64;
 
 /// For run-time extents, and for constant ones, which let the compiler unroll and vectorise.
@@ -31,6 +33,9 @@ const COMPLEX_COST: u64 = 3;
 /// Up to this many elements, it is quicker to have the library store a bare product on the stack, and
 /// to scale and add it inline: the library's own update takes 8 ns more to set up (Ice Lake).
 const MAX_BUFFERED_ELEMENTS: u64 = 32;
+
+/// Dense columns of one BLAS type reach their tile in about 5 ns. Loops do no more than this in that time (Zen 4).
+pub const MAX_WORK_BESIDE_HELD_TILES: u64 = 3;
 
 /// With an inner extent of zero, a plain loop sets this many elements in the time of a call.
 pub const MAX_FILLED_ELEMENTS: u64 = 64;
