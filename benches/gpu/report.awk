@@ -1,5 +1,8 @@
 # Turns the benchmark's lines (run, type, n, contender, first ms, median ms) into Markdown tables.
 # Of repeated lines, the fastest counts. The exit status is 1 if a target is missed.
+# With `lists_slow`, it prints only the benchmark's arguments for the sizes that FMATMUL_GPU=1 slows too much.
+BEGIN { WORST_SLOWDOWN = 1.1 }
+
 {
     cell = $2 SUBSEP $3
     if (!(($1, cell) in seen)) order[$1, ++cells[$1]] = cell
@@ -23,7 +26,18 @@ function judge(is_met, target) {
     missed += !is_met
 }
 
+function slowdown() { return ms["auto", cell, "matmul"] / ms["cpu", cell, "matmul"] }
+
 END {
+    if (lists_slow) {
+        letter["real(4)"] = "S"; letter["real(8)"] = "D"; letter["complex(4)"] = "C"; letter["complex(8)"] = "Z"
+        for (i = 1; i <= cells["auto"]; i++) {
+            enter("auto", i)
+            if (slowdown() > WORST_SLOWDOWN) printf "%s %d ", letter[type], n
+        }
+        exit
+    }
+
     print "\nMilliseconds, warm, with FMATMUL_BACKEND=cublas\n"
     print "| type | n | fmatmul | as an update | copy, cuBLAS, copy | ratio | ratio, result resident | cuBLASXt | arithmetic alone | CPU route (GFLOP/s) |"
     print "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
@@ -48,11 +62,10 @@ END {
     print "|---|--:|--:|--:|--:|"
     for (i = 1; i <= cells["auto"]; i++) {
         enter("auto", i)
-        slowdown = ms["auto", cell, "matmul"] / ms["cpu", cell, "matmul"]
-        printf "| %s | %d | %s | %s | %.2f |\n", type, n, time(ms["cpu", cell, "matmul"]), time(ms["auto", cell, "matmul"]), 1 / slowdown
-        if (slowdown > worst) { worst = slowdown; worst_cell = type " at " n }
+        printf "| %s | %d | %s | %s | %.2f |\n", type, n, time(ms["cpu", cell, "matmul"]), time(ms["auto", cell, "matmul"]), 1 / slowdown()
+        if (slowdown() > worst) { worst = slowdown(); worst_cell = type " at " n }
     }
-    judge(worst <= 1.1, sprintf("at worst (%s), FMATMUL_GPU=1 takes %.2f times as long; the limit is 1.10", worst_cell, worst))
+    judge(worst <= WORST_SLOWDOWN, sprintf("at worst (%s), FMATMUL_GPU=1 takes %.2f times as long; the limit is 1.10", worst_cell, worst))
 
     enter("first", 1)
     printf "\nThe first call, %s at %d, takes %s ms.\n\n%s", type, n, time(first["first", cell]), verdicts

@@ -85,9 +85,11 @@ pub fn has_spare_heap() -> bool {
 /// Bytes left on this thread's stack; zero on a stack that the C library does not know.
 pub fn stack_room() -> usize {
     // For the main thread the C library parses /proc/self/maps, so ask once.
-    static MAIN_STACK: Once<Range<usize>> = Once::new();
-    let stack = if on_main_thread() {
-        MAIN_STACK.get_or_init(stack).clone()
+    static MAIN: Once<(libc::pthread_t, Range<usize>)> = Once::new();
+    // SAFETY: always succeeds.
+    let thread = unsafe { libc::pthread_self() };
+    let stack = if MAIN.get().is_some_and(|main| main.0 == thread) || on_main_thread() {
+        MAIN.get_or_init(|| (thread, stack())).1.clone()
     } else {
         stack()
     };

@@ -27,7 +27,7 @@ fn a_missing_part_of_cuda() {
         let run = on_it(TWO_PRODUCTS).env("FMATMUL_BACKEND", "cublas");
         assert_eq!(Observed::of(run).warned_once(cause).split(), (0, 2));
 
-        for phase in ["gpu-test check", "gpu-test bench"] {
+        for phase in ["gpu-test check", "gpu-test bench", "gpu-test resident"] {
             let script = on_it(phase).arg(folder()).outcome();
             assert_eq!(script.status.code(), Some(77), "{script}");
             assert!(

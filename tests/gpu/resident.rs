@@ -43,6 +43,12 @@ fn a_chain_stays_on_the_card_and_neither_waits_nor_allocates() {
 }
 
 #[test]
+fn emulation_is_ruled_out() {
+    Observed::without_profile(played("numbers").env("CUBLAS_EMULATE_DOUBLE_PRECISION", "1"))
+        .silent();
+}
+
+#[test]
 fn a_full_device_loses_nothing() {
     for (name, value) in [("MOCK_FREE", "2"), ("FMATMUL_GPU_MEMORY", "2M")] {
         let seen = Observed::without_profile(played("full").env(name, value)).silent();

@@ -238,7 +238,11 @@ impl Schedule for BatchSchedule<'_> {
         piece.cols.start
     }
 
-    fn finish(&self, piece: &Piece, sums: &Matrix) {
+    fn is_unscaled(&self) -> bool {
+        self.batch.member(0).is_unscaled()
+    }
+
+    fn finish(&self, piece: &Piece, skipped: usize, sums: &Matrix) {
         let operands = self.batch.member(0).product;
         // The last pass looks at no operand, so `c` may span several members.
         let finish = |&c: &Matrix, sums: &Matrix| {
@@ -247,7 +251,7 @@ impl Schedule for BatchSchedule<'_> {
         for_each_block(
             &self.batch.c,
             piece.rows.clone(),
-            piece.cols.start,
+            piece.cols.start + skipped,
             sums,
             finish,
         );

@@ -5,6 +5,7 @@
 //! the compute stream, or waits for that stream.
 
 use super::interface::{DeviceBlock, DeviceError, DeviceResult, DeviceWorkspace};
+use crate::host::process::is_forked_child;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -13,7 +14,7 @@ const SIZE_UNIT: usize = 512;
 /// A block serves a matrix that leaves at most this share of it unused.
 const WASTE_DIVISOR: usize = 8;
 
-/// Never locked in a forked child, or during a call to the device.
+/// Never waited for in a forked child, or locked during a call to the device.
 static BLOCKS: Mutex<Blocks> = Mutex::new(Blocks {
     idle: BTreeSet::new(),
     idle_bytes: 0,
@@ -74,11 +75,14 @@ fn take_idle(bytes: usize) -> Option<SizedBlock> {
     })
 }
 
-pub fn give_back(block: SizedBlock) {
-    let mut blocks = blocks();
+/// Returns the idle bytes, unless this is a forked child and the lock was taken at the fork.
+pub fn give_back(block: SizedBlock) -> Option<usize> {
+    // Asking about a fork takes a system call, which a chain of small products would notice.
+    let mut blocks = (BLOCKS.try_lock().ok()).or_else(|| (!is_forked_child()).then(blocks))?;
     blocks.idle.insert(block);
     blocks.idle_bytes += block.bytes;
     blocks.used_bytes -= block.bytes;
+    Some(blocks.idle_bytes)
 }
 
 pub fn idle_bytes() -> usize {

@@ -2,7 +2,7 @@
 
 use super::delivery::Delivery;
 use super::result_pages::ResultPages;
-use super::schedule::Piece;
+use super::schedule::{Piece, WhichMatrix};
 use crate::element::Kind;
 use crate::host::pool;
 use crate::view::Matrix;
@@ -65,8 +65,8 @@ impl<'a> CopyQueue<'a> {
         !self.delivery.has_stopped()
     }
 
-    /// Does the oldest job, and says whether there was one.
-    fn work_once(&self) -> bool {
+    /// Does the oldest job, after `before_draining` if it is a piece of the result. Says whether there was one.
+    fn work_once(&self, before_draining: impl FnOnce()) -> bool {
         let claim = |count: usize| count.checked_sub(1);
         if self
             .unclaimed
@@ -76,6 +76,9 @@ impl<'a> CopyQueue<'a> {
             return false;
         }
         let (buffer, piece, staged) = self.jobs().pop_front().expect("a claim follows a post");
+        if piece.matrix == WhichMatrix::C {
+            before_draining();
+        }
         (self.job)(&piece, &staged);
         self.busy[buffer].store(false, Release);
         true
@@ -84,12 +87,15 @@ impl<'a> CopyQueue<'a> {
     /// Runs `conduct` on this thread, while up to `threads - 1` others take jobs. A panic on any of
     /// them stops all, and is the caller's to resume once it has left the device.
     pub fn serve(&self, threads: usize, conduct: impl FnMut() + Send) -> Option<Panic> {
+        /// With 16 threads and an H100, real(8) at n = 8192 took 57 ms when all began by populating the
+        /// result, which leaves the bus idle; 52 ms when four did; and 53 ms when none did.
+        const THREADS_PER_POPULATOR: usize = 4;
         let (conduct, panic) = (Mutex::new(conduct), Mutex::new(None));
         // Task 0 runs on this thread, ahead of any other that does, and can do all the work alone.
         pool::run(threads, threads, &|task| {
             let ended = catch_unwind(AssertUnwindSafe(|| match task {
                 0 => conduct.lock().expect("no other task locks it")(),
-                _ => self.help(),
+                _ => self.help(task <= threads / THREADS_PER_POPULATOR),
             }));
             self.delivery.stop();
             if let Err(payload) = ended {
@@ -99,13 +105,16 @@ impl<'a> CopyQueue<'a> {
         panic.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Works until the delivery stops.
-    fn help(&self) {
-        while self.is_open() && self.result_pages.populate_next() {}
+    /// Works until the delivery stops. The result's pages come after filling, and before draining.
+    fn help(&self, populates_first: bool) {
+        let populate_all = || while self.is_open() && self.result_pages.populate_next() {};
+        if populates_first {
+            populate_all();
+        }
         self.helpers.fetch_add(1, Relaxed);
         let mut patience = Patience::default();
         while self.is_open() {
-            patience.after(self.work_once());
+            patience.after(self.work_once(populate_all) || self.result_pages.populate_next());
         }
     }
 
@@ -113,7 +122,7 @@ impl<'a> CopyQueue<'a> {
     pub fn lend_a_hand(&self) -> bool {
         /// With fewer, another pair of hands is worth more than a prompt answer to the device.
         const ENOUGH_HELPERS: usize = 4;
-        self.helpers.load(Relaxed) < ENOUGH_HELPERS && self.work_once()
+        self.helpers.load(Relaxed) < ENOUGH_HELPERS && self.work_once(|| {})
     }
 
     fn jobs(&self) -> MutexGuard<'_, VecDeque<(usize, Piece, Matrix)>> {

@@ -3,21 +3,34 @@
 //! Sums are delivered column by column, in the order of their schedule. Delivery stops at the
 //! first column whose sums are not all finite: the CPU must compute that one, to raise the flags
 //! that the device cannot. So one count of columns says exactly what is final, and it depends on
-//! neither the threads nor the size of the buffers.
+//! neither the threads nor the size of the buffers. The later columns are untouched, unless the
+//! update neither reads the result nor scales the sums.
 
 use crate::backend::finite::all_finite;
 use crate::host::float_env::Flags;
 use crate::host::pool::wait_until;
-use crate::view::Matrix;
+use crate::view::{Matrix, chunks};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-#[derive(Default)]
 pub struct Delivery {
     /// Columns that are final, or that a thread is now writing.
     admitted: AtomicUsize,
+    /// The first column that was written although it is not finite.
+    spoilt: AtomicUsize,
     has_stopped: AtomicBool,
     /// Raised by the arithmetic with α and β.
     flags: AtomicU32,
+}
+
+impl Default for Delivery {
+    fn default() -> Self {
+        Self {
+            admitted: 0.into(),
+            spoilt: usize::MAX.into(),
+            has_stopped: false.into(),
+            flags: 0.into(),
+        }
+    }
 }
 
 impl Delivery {
@@ -43,6 +56,28 @@ impl Delivery {
         }
     }
 
+    /// The same where the sums are the result, so that the CPU can write over any of them. It waits for
+    /// no other thread, and checks columns while `write` has them in the cache. Calls must begin in order.
+    pub fn overwrite(&self, sums: &Matrix, position: usize, write: impl Fn(usize, &Matrix)) {
+        /// Fits any second-level cache, beside its copy.
+        const CHECKED_BYTES: usize = 64 << 10;
+        for cols in chunks(
+            sums.cols,
+            CHECKED_BYTES.div_ceil(sums.rows * sums.kind.size()),
+        ) {
+            let part = sums.block(0..sums.rows, cols.clone());
+            write(cols.start, &part);
+            let finite = leading_finite_columns(&part);
+            if finite < part.cols {
+                self.spoilt
+                    .fetch_min(position + cols.start + finite, Relaxed);
+                self.stop();
+                break;
+            }
+        }
+        self.admitted.fetch_max(position + sums.cols, Relaxed);
+    }
+
     /// Ends all waiting, and tells every thread to take on no more work.
     pub fn stop(&self) {
         self.has_stopped.store(true, Relaxed);
@@ -55,14 +90,14 @@ impl Delivery {
     /// What became of the result, once no thread is delivering.
     pub fn into_receipt(self) -> Receipt {
         Receipt {
-            columns: self.admitted.into_inner(),
+            columns: self.admitted.into_inner().min(self.spoilt.into_inner()),
             flags: Flags(self.flags.into_inner()),
         }
     }
 }
 
 pub struct Receipt {
-    /// This many are final, and the rest are untouched.
+    /// This many are final, and the rest can still be computed.
     pub columns: usize,
     /// For the caller of the product.
     pub flags: Flags,

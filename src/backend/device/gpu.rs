@@ -320,11 +320,7 @@ impl<'a> GpuTurn<'a> {
 
 /// Takes back the block of a matrix that the program has done with.
 fn release(block: SizedBlock) {
-    if is_forked_child() {
-        return;
-    }
-    blocks::give_back(block);
-    if blocks::idle_bytes() > IDLE_CAP
+    if blocks::give_back(block) > Some(IDLE_CAP)
         && let Ok(mut gpu) = GpuTurn::take_for_residents(Settings::of_process())
         && gpu.is_open()
     {

@@ -47,11 +47,17 @@ impl Pipeline<'_> {
     /// The workspace must meet [`needs`](Self::needs).
     pub unsafe fn run(&self, workspace: &mut dyn DeviceWorkspace) -> PipelineReport {
         let (schedule, delivery) = (self.schedule, Delivery::default());
-        let job = |piece: &Piece, staged: &Matrix| match piece.matrix {
-            WhichMatrix::C => delivery.deliver(staged, schedule.columns_before(piece), |sums| {
-                schedule.finish(piece, sums)
-            }),
-            _ => schedule.fill(piece, staged),
+        let is_unscaled = schedule.is_unscaled();
+        let job = |piece: &Piece, staged: &Matrix| {
+            if piece.matrix != WhichMatrix::C {
+                return schedule.fill(piece, staged);
+            }
+            let position = schedule.columns_before(piece);
+            let finish = |skipped, sums: &Matrix| schedule.finish(piece, skipped, sums);
+            match is_unscaled {
+                true => delivery.overwrite(staged, position, finish),
+                false => delivery.deliver(staged, position, |sums| finish(0, sums)),
+            }
         };
         let queue = CopyQueue::new(
             2 * self.staging.buffers,

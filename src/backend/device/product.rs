@@ -168,8 +168,13 @@ impl Schedule for ProductSchedule {
         piece.rows.start / self.tiling.band_rows() * self.update.product.c.cols + piece.cols.start
     }
 
-    fn finish(&self, piece: &Piece, sums: &Matrix) {
-        let cols = piece.cols.start..piece.cols.start + sums.cols;
+    fn is_unscaled(&self) -> bool {
+        self.update.is_unscaled()
+    }
+
+    fn finish(&self, piece: &Piece, skipped: usize, sums: &Matrix) {
+        let first = piece.cols.start + skipped;
+        let cols = first..first + sums.cols;
         self.update.block(piece.rows.clone(), cols).finish(sums);
     }
 }

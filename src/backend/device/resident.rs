@@ -73,7 +73,8 @@ impl DeviceArray {
             ..
         } = self.layout;
         Piece {
-            matrix: WhichMatrix::A,
+            // Only a download has result pages, which this asks for first.
+            matrix: WhichMatrix::C,
             rows: 0..rows,
             cols: earlier * cols..(earlier + members.len()) * cols,
             device: (self.block.block).at(members.start * self.layout.stride() * kind.size()),

@@ -1,4 +1,4 @@
-//! The pages of a result, which the copying threads make resident before they copy anything.
+//! The pages of a result, which the copying threads make resident before they write to it.
 //! Faulting a fresh result in later, among the copies, took 15 to 50% longer at n = 1024 to 16384.
 
 use crate::host::pages::HUGE_PAGE;

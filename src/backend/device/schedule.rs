@@ -41,8 +41,11 @@ pub trait Schedule: Sync {
     /// How many columns of sums come down before this piece.
     fn columns_before(&self, piece: &Piece) -> usize;
 
-    /// Writes `α·sums + β·d` for the first columns of a piece, as many as `sums` has.
-    fn finish(&self, piece: &Piece, sums: &Matrix);
+    /// Whether [`Self::finish`] only copies.
+    fn is_unscaled(&self) -> bool;
+
+    /// Writes `α·sums + β·d` for as many columns of a piece as `sums` has, after the first `skipped`.
+    fn finish(&self, piece: &Piece, skipped: usize, sums: &Matrix);
 }
 
 /// A block of the transpose, if the work `is_turned` so that the result lies by columns.

@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum { REAL4 = 0, REAL8 = 1, HALF = 2, COMPLEX4 = 4, COMPLEX8 = 5, BFLOAT16 = 14 };
-enum { PEDANTIC_MATH = 2, NO_REDUCED_PRECISION_REDUCTION = 16 };
-enum { COMPUTE_32F = 68, COMPUTE_32F_PEDANTIC = 69, COMPUTE_64F_PEDANTIC = 71 };
+enum { DEFAULT_MATH = 0, PEDANTIC_MATH = 2, NO_REDUCED_PRECISION_REDUCTION = 16 };
+enum { COMPUTE_32F = 68, COMPUTE_32F_PEDANTIC = 69, COMPUTE_64F = 70, COMPUTE_64F_PEDANTIC = 71 };
 enum { PLAIN, TRANSPOSE, ADJOINT };
 
 typedef struct { Stream *stream; int math_mode; } Handle;
@@ -95,6 +95,8 @@ static int enqueue_gemm(Handle *handle, Gemm g, const void *alpha, const void *b
   int pedantic = type == REAL4 || type == COMPLEX4 ? COMPUTE_32F_PEDANTIC : COMPUTE_64F_PEDANTIC;
   if (size_of(type) == 2)
     mock_require(compute == COMPUTE_32F && handle->math_mode == NO_REDUCED_PRECISION_REDUCTION, "sums in single");
+  else if (type == REAL8 && compute == COMPUTE_64F)
+    mock_require(handle->math_mode == DEFAULT_MATH && !getenv("CUBLAS_EMULATE_DOUBLE_PRECISION"), "no emulation");
   else
     mock_require(compute == pedantic && handle->math_mode == PEDANTIC_MATH, "full precision");
   mock_require(type == g.a.type && type == g.b.type && algorithm == -1, "one type, and the default algorithm");

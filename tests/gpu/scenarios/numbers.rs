@@ -10,7 +10,8 @@ pub fn all() {
     halves_are_rounded_once();
     halves_are_summed_in_single::<f16>();
     halves_are_summed_in_single::<bf16>();
-    single_precision_is_full();
+    precision_is_full::<f32>(2f64.powi(-14));
+    precision_is_full::<f64>(2f64.powi(-43));
     for check in [
         zeros_keep_nans::<f32>,
         zeros_keep_nans::<f64>,
@@ -76,13 +77,12 @@ fn halves_are_summed_in_single<T: Number<Factor = f32>>() {
     assert_eq!(c.to_vec().unwrap(), [T::of(22.0.into()); 64]);
 }
 
-/// TF32 would drop the last bits.
-fn single_precision_is_full() {
-    let value = 1.0 + 2f64.powi(-14);
-    let product = filled::<f32>([128, 128], value)
-        .matmul(&filled([128, 128], 1.0))
-        .unwrap();
-    assert_eq!(product.to_vec().unwrap(), [128.0 * value as f32; 128 * 128]);
+/// TF32, or an emulation with few bits, would drop the `last_bit`.
+fn precision_is_full<T: Number>(last_bit: f64) {
+    const SIDE: usize = 256;
+    let product = filled::<T>([SIDE; 2], 1.0 + last_bit).matmul(&filled([SIDE; 2], 1.0));
+    let wanted = T::of((SIDE as f64 * (1.0 + last_bit)).into());
+    assert!(product.unwrap().to_vec().unwrap() == vec![wanted; SIDE * SIDE]);
 }
 
 fn zeros_keep_nans<T: Number>() {

@@ -2,14 +2,17 @@
 
 use super::api::{Cublas, DeviceAddress, Opaque, output};
 use super::owned::Stream;
-use crate::backend::device::interface::{DeviceResult, DeviceTile, TileProduct, TileSpacing};
+use crate::backend::device::interface::{
+    DeviceBlock, DeviceResult, DeviceTile, TileProduct, TileSpacing,
+};
 use crate::element::Kind;
 use crate::view::chunks;
 use num_complex::Complex64;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
-/// Values of `cublasMath_t`. The second is the default mode, less its partial sums in half.
+/// Values of `cublasMath_t`. The last is the default mode, less its partial sums in half.
+const DEFAULT_MATH: c_int = 0;
 const PEDANTIC_MATH: c_int = 2;
 const NO_REDUCED_PRECISION_REDUCTION: c_int = 16;
 
@@ -18,6 +21,8 @@ pub struct CublasHandle {
     cublas: &'static Cublas,
     raw: Opaque,
     math_mode: Cell<Option<c_int>>,
+    /// Whether the environment may have the default mode emulate double precision.
+    may_emulate: bool,
 }
 
 /// Where `c`, `a` and `b` of a product are.
@@ -38,6 +43,7 @@ impl CublasHandle {
                 cublas,
                 raw: output(|raw| cublas.cublasCreate_v2(raw))?,
                 math_mode: None.into(),
+                may_emulate: std::env::var_os("CUBLAS_EMULATE_DOUBLE_PRECISION").is_some(),
             };
             cublas.cublasSetStream_v2(handle.raw, stream.raw())?;
             Ok(handle)
@@ -50,6 +56,7 @@ impl CublasHandle {
     /// The operands must stay allocated until the stream has done the product.
     pub unsafe fn gemm(&self, product: &TileProduct, operands: Operands) -> DeviceResult<()> {
         const COMPUTE_32F: c_int = 68;
+        const COMPUTE_64F: c_int = 70;
         /// These compute types rule out TF32, emulation and the three-product complex method,
         /// whatever the environment asks for.
         const COMPUTE_32F_PEDANTIC: c_int = 69;
@@ -57,7 +64,12 @@ impl CublasHandle {
         const ALGORITHM: c_int = -1;
 
         let (cublas, raw, kind) = (self.cublas, self.raw, product.kind);
+        // Pedantic batches of real(8) take 1.37 times as long on an H200. Streaming hides that.
+        let is_resident = product.c.place.block != DeviceBlock::Workspace;
         let (compute, math_mode) = match kind.part() {
+            _ if kind == Kind::Real8 && is_resident && !self.may_emulate => {
+                (COMPUTE_64F, DEFAULT_MATH)
+            }
             Kind::Real4 => (COMPUTE_32F_PEDANTIC, PEDANTIC_MATH),
             Kind::Real8 => (COMPUTE_64F_PEDANTIC, PEDANTIC_MATH),
             _ => (COMPUTE_32F, NO_REDUCED_PRECISION_REDUCTION),
