@@ -38,6 +38,7 @@ pub use element::{Element, Extended, Quad};
 #[doc(hidden)]
 pub mod internals {
     pub use crate::backend::Outcome;
+    pub use crate::backend::device::opencl::{chosen_device as opencl_device, search::find_tiles};
     pub use crate::backend::loops;
     pub use crate::backend::{bits, sliced};
     pub use crate::dispatch::info::info;

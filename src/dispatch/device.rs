@@ -2,7 +2,9 @@
 
 use super::route::Route;
 use crate::backend::Outcome;
-use crate::backend::device::{self, FindDevice, GpuTurn, START_UP, cuda};
+use crate::backend::device::{
+    self, DeviceError, DeviceResult, FindDevice, GpuTurn, START_UP, cuda, opencl,
+};
 use crate::element::Kind;
 use crate::host::process::on_main_thread;
 use crate::host::settings::{Backend, Settings};
@@ -14,12 +16,32 @@ const CPU_IS_FASTER: &str = "the CPU is faster, by the estimate";
 /// Nanoseconds that the GPU would have saved so far, had it been open.
 static FORGONE: AtomicU64 = AtomicU64::new(0);
 
-/// Offers the GPU an update that is not empty and has a BLAS type.
-pub fn offer(update: &Update, settings: &Settings, threads: usize) -> Outcome {
+/// The device that the settings name. Else a card that cuBLAS serves, or else an OpenCL GPU.
+const FIND: FindDevice = |settings| match settings.backend {
+    Backend::Cublas => cuda::find(settings),
+    Backend::OpenCl => opencl::find(settings),
+    _ => cuda_or_else(cuda::find(settings), || opencl::find(settings)),
+};
+
+/// If both fail, the error has both causes.
+fn cuda_or_else<T>(
+    by_cuda: DeviceResult<T>,
+    by_opencl: impl FnOnce() -> DeviceResult<T>,
+) -> DeviceResult<T> {
+    by_cuda.or_else(|first| {
+        by_opencl().map_err(|second| DeviceError::Other(format!("{first}, and {second}")))
+    })
+}
+
+/// Offers the GPU an update that is not empty and has a BLAS type. If all of it is done, gives the route.
+pub fn offer(update: &Update, settings: &Settings, threads: usize) -> Result<Route, Outcome> {
     let saving = |gpu: &GpuTurn| gpu.saving(&update.product, threads);
-    match gpu_for(update.product.c.kind, saving, settings) {
-        Ok(mut gpu) => gpu.multiply(update, threads),
-        Err(reason) => Outcome::Declined(reason),
+    let mut gpu = gpu_for(update.product.c.kind, saving, settings).map_err(Outcome::Declined)?;
+    // A failure after the last column may close the device.
+    let route = route_of(&gpu);
+    match gpu.multiply(update, threads) {
+        Outcome::Done => Ok(route),
+        other => Err(other),
     }
 }
 
@@ -29,7 +51,7 @@ pub fn gpu_for<'a>(
     saving: impl Fn(&GpuTurn) -> Option<u128>,
     settings: &'a Settings,
 ) -> Result<GpuTurn<'a>, &'static str> {
-    let is_forced = settings.backend == Backend::Cublas;
+    let is_forced = settings.backend.is_device();
     // Were other threads to count towards the start-up, their timing would decide the routes.
     if !is_forced && !on_main_thread() {
         return Err("only the main thread's products move to the GPU");
@@ -40,7 +62,7 @@ pub fn gpu_for<'a>(
             let saving = saving(&gpu).ok_or(CPU_IS_FASTER)?;
             count_towards_start_up(&mut gpu, saving)?;
         }
-        gpu.open(cuda::find)?;
+        gpu.open(FIND)?;
     }
     if !gpu.multiplies(kind) {
         return Err("the GPU has no product of this type");
@@ -59,7 +81,7 @@ fn count_towards_start_up(gpu: &mut GpuTurn, saving: u128) -> Result<(), &'stati
     let before = FORGONE.fetch_add(saving, Relaxed);
     if before == 0 {
         // This is quick, and tells a user with no driver at once.
-        gpu.require(cuda::check_driver)?;
+        gpu.require(|| cuda_or_else(cuda::check_driver(), opencl::check_loader))?;
     }
     if u128::from(before + saving) < START_UP {
         return Err("the GPU would not yet have repaid its start-up");
@@ -71,23 +93,33 @@ fn count_towards_start_up(gpu: &mut GpuTurn, saving: u128) -> Result<(), &'stati
 pub fn finder(settings: &Settings) -> Option<FindDevice> {
     match settings.backend {
         Backend::Auto if settings.gpu_forbidden => None,
-        Backend::Auto | Backend::Cublas => Some(cuda::find),
+        Backend::Auto | Backend::Cublas | Backend::OpenCl => Some(FIND),
         _ => None,
     }
 }
 
 /// The route of products on the open GPU.
 pub fn route_of(gpu: &GpuTurn) -> Route {
-    match gpu.library() == Some(Route::OpenCl.name()) {
+    match gpu.library() == Some(opencl::LIBRARY) {
         true => Route::OpenCl,
         false => Route::Cublas,
     }
 }
 
-/// The GPU's line in `fmatmul info`.
-pub fn describe(settings: &Settings) -> String {
-    if !settings.gpu && settings.backend != Backend::Cublas {
-        return "off; FMATMUL_GPU=1 turns it on".into();
-    }
-    device::probe(cuda::find, settings).unwrap_or_else(|cause| format!("none: {cause}"))
+/// The GPU's line in `fmatmul info`, and one for each OpenCL device that the settings could allow.
+pub fn describe(settings: &Settings) -> Vec<String> {
+    let is_on = settings.gpu || settings.backend.is_device();
+    let gpu = match is_on {
+        true => device::probe(FIND, settings).unwrap_or_else(|cause| format!("none: {cause}")),
+        false => "off; FMATMUL_GPU=1 turns it on".into(),
+    };
+    let mut lines = vec![format!("GPU: {gpu}")];
+    let rival = match settings.backend {
+        Backend::OpenCl => None,
+        Backend::Auto if settings.gpu => cuda::find(settings).ok().map(|_| "cuBLAS is preferred"),
+        Backend::Auto if !settings.gpu_forbidden => Some("FMATMUL_GPU is not set"),
+        _ => return lines,
+    };
+    lines.extend(opencl::describe(settings, rival));
+    lines
 }

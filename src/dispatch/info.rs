@@ -5,7 +5,7 @@ use crate::host::{budget, settings::Settings};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The text of `fmatmul info`. It opens the BLAS.
+/// The text of `fmatmul info`. It opens the BLAS, and OpenCL's drivers.
 pub fn info() -> String {
     let settings = Settings::of_process();
     let mut lines = vec![
@@ -15,6 +15,6 @@ pub fn info() -> String {
         format!("back end: {}", settings.backend.name()),
     ];
     lines.extend(blas::describe(settings));
-    lines.push(format!("GPU: {}", device::describe(settings)));
+    lines.extend(device::describe(settings));
     lines.join("\n") + "\n"
 }

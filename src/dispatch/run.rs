@@ -67,7 +67,10 @@ impl Runner<'_> {
                 Outcome::Done
             }
             Route::Blas => blas::offer(update, self.settings),
-            Route::Cublas | Route::OpenCl => device::offer(update, self.settings, threads),
+            Route::Cublas | Route::OpenCl => match device::offer(update, self.settings, threads) {
+                Ok(route) => return route.because(decision.reason),
+                Err(outcome) => outcome,
+            },
             Route::Gram if !update.is_unscaled() => match separate::whole(update, threads, sums) {
                 Some(decision) => return decision,
                 None => Outcome::NO_MEMORY,

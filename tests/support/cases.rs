@@ -100,7 +100,9 @@ impl Case {
         let has_blas = BLAS_TYPES.contains(&element);
         match backend {
             "loops" => assert!(routes == ["loops"].into(), "{context}"),
-            "blas" | "cublas" if has_blas => assert!(routes.contains(backend), "{context}"),
+            "blas" | "cublas" | "opencl" if has_blas => {
+                assert!(routes.contains(backend), "{context}")
+            }
             "native" if has_blas => {
                 assert!(
                     routes.iter().all(|route| route.starts_with("native/")),

@@ -129,7 +129,7 @@ impl Run {
     #[track_caller]
     pub fn passes(self) -> Profile {
         let backend = self.variable("FMATMUL_BACKEND");
-        let has_shortcut = !matches!(backend, Some("blas" | "cublas" | "loops"));
+        let has_shortcut = !matches!(backend, Some("blas" | "cublas" | "opencl" | "loops"));
         let unwatched = has_shortcut.then(|| self.again().outcome());
         let (outcome, profile) = self.profiled();
         for outcome in unwatched.into_iter().chain([outcome]) {

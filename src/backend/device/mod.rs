@@ -2,7 +2,7 @@
 //!
 //! | file | job |
 //! |---|---|
-//! | [`interface`] | what a kind of device must provide; [`cuda`] is one |
+//! | [`interface`] | what a kind of device must provide; [`cuda`] and [`opencl`] do |
 //! | [`gpu`] | the process's one device: taking turns, opening it, its caps, giving it up |
 //! | [`cost`] | whether the device would beat the CPU |
 //! | [`tiling`] | cutting a product into *tiles* that fit the device's memory |
@@ -29,6 +29,7 @@ mod gpu;
 mod haul;
 mod interface;
 mod lane;
+pub mod opencl;
 mod pipeline;
 mod product;
 mod resident;
@@ -42,5 +43,7 @@ mod tiling;
 pub use columns::for_each_block;
 pub use cost::{START_UP, may_gain, may_gain_on_many};
 pub use gpu::{BatchLeftovers, GpuTurn, probe, streams_together};
-pub use interface::{DeviceError, DeviceTile, FindDevice, MAX_EXTENT, TileProduct, TileSpacing};
+pub use interface::{
+    DeviceError, DeviceResult, DeviceTile, FindDevice, MAX_EXTENT, TileProduct, TileSpacing,
+};
 pub use resident::{ArrayLayout, DeviceArray, Residence};

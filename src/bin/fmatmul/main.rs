@@ -46,6 +46,15 @@ enum Action {
     },
     /// Show the version, instruction set, threads and BLAS that a program would get here
     Info,
+    /// Time shapes of the OpenCL kernel on this machine's device, and print the best as a setting
+    Tiles {
+        /// real2, real3, real4, real8, complex4 or complex8 [default: the last four]
+        #[arg(value_name = "TYPE")]
+        types: Vec<String>,
+        /// Time only these, as in 64x64x8/4x4
+        #[arg(long, value_name = "SHAPE", value_delimiter = ',')]
+        shapes: Vec<String>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -71,6 +80,13 @@ fn main() -> ExitCode {
         Action::Info => {
             let printed = print(&fmatmul::internals::info());
             printed.map_or_else(complain, |()| Status::Active).code()
+        }
+        Action::Tiles { types, shapes } => {
+            let found = fmatmul::internals::find_tiles(&types, &shapes, &mut |line| {
+                let _ = print(line);
+            });
+            let found = found.map_err(io::Error::other);
+            found.map_or_else(complain, |()| Status::Active).code()
         }
     })
 }

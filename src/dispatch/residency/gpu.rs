@@ -12,6 +12,7 @@ use crate::dispatch::{device, watch};
 use crate::element::Kind;
 use crate::host::budget;
 use crate::host::process::has_spare_heap;
+use crate::host::report::warn;
 use crate::host::settings::{Profile, Settings};
 use crate::update::Series;
 use crate::view::{Matrix, Product};
@@ -80,8 +81,30 @@ pub fn wait(settings: &Settings) -> Result<()> {
     Ok(gpu.with_residence(NO_TRAFFIC, None, |device| device.wait())?)
 }
 
-/// Queues `c ← α·a·b + β·c`, and gives `c` unless it is in place.
+/// Queues `c ← α·a·b + β·c`, and gives `c` unless it is in place. `None` if the GPU has turned out
+/// to have no kernel for it. The matrices can then still be fetched.
 pub fn multiply(
+    destination: Destination,
+    factors: Factors,
+    operands @ [a, _]: [&Value; 2],
+    site: Site,
+    settings: &Settings,
+) -> Option<Result<Option<Value>>> {
+    let mut gpu = match turn_on_gpu(settings) {
+        Ok(gpu) => gpu.multiplies(a.kind()).then_some(gpu)?,
+        Err(error) => return Some(Err(error)),
+    };
+    match multiply_on(&mut gpu, destination, factors, operands, site, settings) {
+        Err(ResidentError::Unavailable(cause)) if !gpu.multiplies(a.kind()) => {
+            warn!("cannot use the GPU: {cause}; computing on the CPU from now on");
+            None
+        }
+        answer => Some(answer),
+    }
+}
+
+fn multiply_on(
+    gpu: &mut GpuTurn,
     destination: Destination,
     factors: Factors,
     operands @ [a, b]: [&Value; 2],
@@ -92,8 +115,7 @@ pub fn multiply(
         Destination::New(count) => count.unwrap_or(1),
         Destination::CopyOf(c) | Destination::InPlace(c) => c.members(),
     };
-    let mut gpu = turn_on_gpu(settings)?;
-    let route = device::route_of(&gpu);
+    let route = device::route_of(gpu);
     let mut run = || {
         // The profile is to show the product's time, and not that of its launch.
         let waits = settings.profile != Profile::Off;

@@ -112,8 +112,12 @@ fn multiply(
         Destination::New(_) => None,
         Destination::CopyOf(c) | Destination::InPlace(c) => Some(c),
     };
-    if a.is_on_gpu() && b.is_on_gpu() && old.is_none_or(Value::is_on_gpu) {
-        return gpu::multiply(destination, factors, operands, site, settings);
+    if a.is_on_gpu()
+        && b.is_on_gpu()
+        && old.is_none_or(Value::is_on_gpu)
+        && let Some(answer) = gpu::multiply(destination, factors, operands, site, settings)
+    {
+        return answer;
     }
     // Matrices from before the GPU failed may meet later ones.
     let operands = [&on_host(a, settings)?, &on_host(b, settings)?];
