@@ -10,8 +10,19 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-/// Implements [`Register`] from a list of intrinsics, by lane size.
+/// Defines a register in a module of its own. rustc compiles its tiles there, beside the other modules'.
 macro_rules! register {
+    ($module:ident::$name:ident $($rest:tt)*) => {
+        pub use $module::$name;
+        mod $module {
+            use super::*;
+            implement!($name $($rest)*);
+        }
+    };
+}
+
+/// Implements [`Register`] from a list of intrinsics, by lane size.
+macro_rules! implement {
     (
         $name:ident($vector:ty), count: $count:literal, features: $features:literal,
         opaque: $opaque:expr,
@@ -63,7 +74,7 @@ macro_rules! register {
         }
 
         impl Register for $name {
-            super::enter_whole!(#[target_feature(enable = $features)]);
+            crate::simd::enter_whole!(#[target_feature(enable = $features)]);
 
             #[inline(always)]
             unsafe fn and(self, other: Self) -> Self {
@@ -138,9 +149,9 @@ macro_rules! register {
 
 /// The 128-bit register, with or without the instructions that came with AVX2.
 macro_rules! register_128 {
-    ($name:ident, $features:literal, $fma4:path, $fma8:path, $mul4:path) => {
+    ($module:ident::$name:ident, $features:literal, $fma4:path, $fma8:path, $mul4:path) => {
         register! {
-            $name(__m128i), count: 16, features: $features,
+            $module::$name(__m128i), count: 16, features: $features,
             opaque: opaque_128,
             splat: [_mm_set1_epi8, _mm_set1_epi16, _mm_set1_ps, _mm_set1_pd],
             logic: [_mm_and_si128, _mm_xor_si128],
@@ -159,9 +170,9 @@ macro_rules! register_128 {
         }
     };
 }
-register_128!(Sse2, "sse2", unfused_ps, unfused_pd, mullo_epi32_sse2);
+register_128!(sse2::Sse2, "sse2", unfused_ps, unfused_pd, mullo_epi32_sse2);
 register_128!(
-    HalfAvx2,
+    half_avx2::HalfAvx2,
     "avx2,fma",
     _mm_fmadd_ps,
     _mm_fmadd_pd,
@@ -169,7 +180,7 @@ register_128!(
 );
 
 register! {
-    Avx2(__m256i), count: 16, features: "avx2,fma",
+    avx2::Avx2(__m256i), count: 16, features: "avx2,fma",
     opaque: opaque_256,
     splat: [_mm256_set1_epi8, _mm256_set1_epi16, _mm256_set1_ps, _mm256_set1_pd],
     logic: [_mm256_and_si256, _mm256_xor_si256],
@@ -188,7 +199,7 @@ register! {
 }
 
 register! {
-    Avx512(__m512i), count: 32, features: "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl",
+    avx512::Avx512(__m512i), count: 32, features: "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl",
     opaque: opaque_512,
     splat: [_mm512_set1_epi8, _mm512_set1_epi16, _mm512_set1_ps, _mm512_set1_pd],
     logic: [_mm512_and_si512, _mm512_xor_si512],
