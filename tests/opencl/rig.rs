@@ -11,22 +11,22 @@ use std::{env, fs};
 
 const FLANG: Build = Build::new(Flang::V22, "-O0", Link::Runtime);
 
+/// Programs in this folder are kept, for a machine with no compiler.
+fn kept() -> Option<PathBuf> {
+    env::var_os("FMATMUL_TEST_PROGRAMS").map(PathBuf::from)
+}
+
 fn folder(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
-        .join("opencl")
-        .join(name);
+    let usual = Path::new(env!("CARGO_TARGET_TMPDIR")).join("opencl");
+    let folder = kept().unwrap_or(usual).join(name);
     fs::create_dir_all(&folder).unwrap();
     folder
 }
 
-/// Builds a program once. Those in `FMATMUL_TEST_PROGRAMS` are kept, for a machine with no compiler.
+/// Builds a program once.
 fn built(name: &str, build: impl FnOnce(&[&str]) -> Program) -> Run {
     static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
-    let kept = env::var_os("FMATMUL_TEST_PROGRAMS").map(PathBuf::from);
-    let path = kept
-        .clone()
-        .unwrap_or_else(|| folder("programs"))
-        .join(name);
+    let path = folder("programs").join(name);
     let once = BUILT
         .lock()
         .unwrap()
@@ -34,7 +34,7 @@ fn built(name: &str, build: impl FnOnce(&[&str]) -> Program) -> Run {
         .or_default()
         .clone();
     once.get_or_init(|| {
-        if kept.is_none() || !path.exists() {
+        if kept().is_none() || !path.exists() {
             let library = installed("lib/libfmatmul.so");
             let link = ["-Wl,-s,--no-as-needed", library.to_str().unwrap()];
             Run::new("mv")
