@@ -6,14 +6,7 @@ use crate::held_tiles::HeldTiles;
 use crate::in_place::InPlace;
 use crate::kind::Kind;
 use crate::pack::Packer;
-use crate::tile::Run;
-
-/// # Safety
-/// The run must lie inside its matrices, in the layout and shape that the tile was compiled for.
-pub type Tile = unsafe fn(&Run);
-
-/// The largest height and width of any tile.
-pub(crate) const MOST: usize = 8;
+use crate::tile::{MOST, Tile};
 
 /// Tiles of every shape for one register width.
 pub struct Family {

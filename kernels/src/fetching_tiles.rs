@@ -1,9 +1,8 @@
 //! Which fetching tiles are compiled: the wide ones, since narrow members have no arithmetic to hide a miss.
 
 use crate::arithmetic::Arithmetic;
-use crate::family::MOST;
 use crate::simd::Register;
-use crate::tile::{Fetching, FetchingRun};
+use crate::tile::{Fetching, FetchingRun, MOST};
 
 /// # Safety
 /// As for an outer [`Tile`](crate::Tile) of dense columns.

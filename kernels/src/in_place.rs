@@ -1,11 +1,10 @@
 //! The kernels for a matrix times a vector that read any stride or kind in place.
 
 use crate::arithmetic::{Integer, Lanewise, Real};
-use crate::family::Tile;
 use crate::kind::Kind;
 use crate::scalar::{Promotes, Scalar};
 use crate::simd::{Baseline, Register, Word};
-use crate::tile::{PromotingColumns, PromotingDots, StridedColumns, StridedDots};
+use crate::tile::{PromotingColumns, PromotingDots, StridedColumns, StridedDots, Tile};
 
 /// Two ways through one product. Each takes all rows, one column, and a plain epilogue.
 #[derive(Clone, Copy)]

@@ -20,9 +20,10 @@ mod tables;
 pub mod tile;
 
 pub use epilogue::Epilogue;
-pub use family::{Family, Kernels, Tile};
+pub use family::{Family, Kernels};
 pub use fetching_tiles::{FetchingTile, FetchingTiles};
 pub use held_tiles::{HELD_DEPTH, HELD_ROWS, HeldTile, HeldTiles};
 pub use in_place::{InPlace, InPlaceTiles};
 pub use kind::{Category, Kind};
 pub use tables::KernelSet;
+pub use tile::Tile;

@@ -1,7 +1,7 @@
 //! Which tiles are compiled, for each instruction set and type.
 
 use crate::arithmetic::{Arithmetic, Complex, Integer, Lanewise, Real};
-use crate::family::{Family, Kernels, MOST, SingleStrips, Tile};
+use crate::family::{Family, Kernels, SingleStrips};
 use crate::fetching_tiles::FetchingTiles;
 use crate::held_tiles::{Height, HeldTiles};
 use crate::in_place::InPlace;
@@ -9,7 +9,7 @@ use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Level, Register, Word};
 use crate::tile::{
-    Columns, Combine, DENSE, Dot, GATHERED, HALVES, Outer, PACKED, Rows, SINGLE, TWO,
+    Columns, Combine, DENSE, Dot, GATHERED, HALVES, MOST, Outer, PACKED, Rows, SINGLE, TWO, Tile,
     register_bytes,
 };
 

@@ -29,6 +29,7 @@ endif()
 if(CMAKE_Fortran_COMPILER_LOADED AND NOT TARGET fmatmul::fortran)
   if(NOT TARGET fmatmul_module)
     set(_fmatmul_modules "${CMAKE_CURRENT_BINARY_DIR}/fmatmul_module")
+    file(MAKE_DIRECTORY "${_fmatmul_modules}")
     add_library(fmatmul_module STATIC EXCLUDE_FROM_ALL "${_fmatmul_prefix}/share/fmatmul/fortran/src/fmatmul.F90")
     set_target_properties(fmatmul_module PROPERTIES
       Fortran_FORMAT FREE

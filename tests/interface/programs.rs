@@ -73,7 +73,7 @@ fn ordinary_products_get_the_same_code_with_the_module() {
             objdump.dir(&folder).succeeds().stdout
         });
         let entry = match fortran {
-            Fortran::Flang(_) => "fmatmul_update",
+            Fortran::Flang(_) => "fmatmul_assign_real8",
             Fortran::Gfortran(_) => "fmatmul_gfortran_matmul_r8",
         };
         assert!(with.contains(entry), "{fortran:?}");

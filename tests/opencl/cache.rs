@@ -74,7 +74,7 @@ fn the_key_covers_the_device_the_driver_the_options_and_the_source() {
     for (name, value) in [
         ("MOCK_DEVICES", "Other"),
         ("MOCK_DRIVER", "2.0"),
-        ("FMATMUL_OPENCL_TILES", "real8:32x16x4/4x2"),
+        ("FMATMUL_OPENCL_TILES", "real8:32x16x4/4x4"),
         ("AMD_OCL_BUILD_OPTIONS_APPEND", "-cl-fast-relaxed-math"),
     ] {
         assert_eq!(

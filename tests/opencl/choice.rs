@@ -169,7 +169,7 @@ fn bad_tiles_get_one_warning_and_the_built_in_ones() {
         ("real9:64x64x8/4x4", "an entry looks like"),
         ("real8:64x64x8/0x4", "power of two"),
         (
-            "real8:64x64x8/4x4,real8:128x128x8/4x4",
+            "real8:64x64x8/4x4,real8:128x128x16/4x4",
             "too large for the device",
         ),
         ("real8:128x128x64/8x8", "too little local memory"),

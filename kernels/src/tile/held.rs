@@ -52,6 +52,9 @@ impl<
     const LANES: usize = R::BYTES / Self::SIZE;
     const CHAINS: usize = 1 + (HEIGHT * M::SUMS == 1 && DEPTH >= TWO_CHAINS_FROM_DEPTH) as usize;
 
+    /// Whether `a`, the sums and a factor need more registers than there are.
+    const SPILLS: bool = HEIGHT * (DEPTH + M::SUMS) >= R::COUNT;
+
     /// The row that a lane of register `i` holds. The last register, or half, ends with the last row.
     #[inline(always)]
     fn row(rows: usize, i: usize, lane: usize) -> isize {
@@ -167,6 +170,16 @@ impl<
 
     #[inline(always)]
     unsafe fn run([mut c, a, mut b]: [*mut u8; 3], layout: &Layout, epilogue: *const Epilogue) {
+        if Self::SPILLS && FORM == BARE && layout.n == 1 {
+            // One column uses each register once, so none need go through the stack.
+            let held = Self::from_columns(hidden(a), layout);
+            let sums = Self::column(&held, b, Self::SIZE as isize);
+            let (places, signs) = (Self::places(layout.m, c), M::signs(&Epilogue::OVERWRITE));
+            for i in 0..HEIGHT {
+                places.store(M::finish(sums[i], signs)[0], places.at(i, 0, 0));
+            }
+            return;
+        }
         let held = match FORM {
             BY_ROWS => Self::from_rows(a, layout),
             _ => Self::from_columns(a, layout),

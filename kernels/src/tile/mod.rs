@@ -28,5 +28,6 @@ pub use outer::{
 };
 pub use promoting::{PromotingColumns, PromotingDots};
 pub use rows::Rows;
-pub use run::{Cursor, Run};
+pub(crate) use run::MOST;
+pub use run::{Cursor, Run, Tile};
 pub use strided::{StridedColumns, StridedDots};

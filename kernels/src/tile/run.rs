@@ -3,6 +3,13 @@
 use crate::epilogue::Epilogue;
 use crate::simd::Word;
 
+/// # Safety
+/// The run must lie inside its matrices, in the layout and shape that the tile was compiled for.
+pub type Tile = unsafe fn(&Run);
+
+/// The largest height and width of any tile.
+pub(crate) const MOST: usize = 8;
+
 /// An operand of a [`Run`]. All distances are in bytes.
 #[derive(Clone, Copy)]
 pub struct Cursor {
