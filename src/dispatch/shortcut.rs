@@ -201,6 +201,23 @@ impl Shortcut<'_> {
         Some(())
     }
 
+    /// Computes an update that has several dense columns and no held tile, or does nothing.
+    ///
+    /// # Safety
+    /// As for [`Self::try_held`], but `c` may overlap nothing, except itself as the addend.
+    #[inline(always)]
+    pub unsafe fn try_dense(
+        self,
+        addresses: [*mut u8; 3],
+        layout: &Layout,
+        prepared: &Prepared,
+    ) -> Option<()> {
+        let is_taken = self.profiled.is_none() && small::takes_dense(self.engine, layout);
+        // SAFETY: the caller's promise.
+        is_taken
+            .then(|| unsafe { small::multiply_dense(self.engine, addresses, layout, &prepared.0) })
+    }
+
     /// For a result that may overlap an operand, as in `x = matmul(r, x)`: it is computed on the stack, and
     /// copied. `None`, with nothing done, if it is too large for that.
     ///

@@ -55,6 +55,7 @@ pub const TUNING: Tuning = Tuning {
     gathered_depth: 16,
     // Packing gained 15% at this size, and lost 10% at half of it.
     crowded_bytes: 64 << 10,
+    // Twice L2.
     cold_batch_bytes: 1 << 20,
 
     a_block_eighths: 3,

@@ -113,7 +113,7 @@ fn no_buffer_exceeds_the_largest_that_the_device_allows() {
 #[test]
 fn the_opt_in_takes_an_opencl_gpu_when_there_is_no_cublas() {
     // The mock is slow, so it fails the waits that end its second product.
-    let seen = Seen::of(auto(on_mock(LARGE)).env("MOCK_FAIL", "clFinish:5"));
+    let seen = Seen::of(auto(on_mock(LARGE)).env("MOCK_FAIL", "clFinish:7"));
     assert_eq!(seen.warned_once("clFinish").split, (1, 19));
     Seen::of(auto(on_mock("scenarios chain")))
         .silent()

@@ -179,7 +179,9 @@ fn each_way_is_taken_where_it_should_be() {
         ),
         (Kind::Real8, [4, 4, 4], 0, [Stride; 3], Route::Empty, EMPTY),
     ] {
-        let trial = dense(kind, shape, count, given);
+        let mut trial = dense(kind, shape, count, given);
+        // The tiles cannot scale integers.
+        trial.statement.scaled = [kind != Kind::Integer8; 2];
         let settings = eager(engines(3).last().unwrap());
         assert_eq!(
             trial.check(&settings),
@@ -195,6 +197,7 @@ fn fetching_tiles_of_every_shape() {
     use Given::{Addresses, Offsets, Shared, Stride};
     let has_them = |settings: &Settings| settings.isa.vector_bytes() > 16;
     for settings in engines(1).filter(has_them).map(eager) {
+        let mut fetched = BTreeSet::new();
         for (kind, registers) in BLAS_KINDS
             .into_iter()
             .flat_map(|kind| [2, 3, 4, 7].map(|high| (kind, high)))
@@ -206,9 +209,14 @@ fn fetching_tiles_of_every_shape() {
                     [(Stride, false), (Offsets, true), (Shared, true)][n % 3];
                 let mut trial = dense(kind, [m, 17, n], 2, [given, Addresses, Stride]);
                 trial.placings[0] = Placing::dense(given, is_transposed);
-                assert_eq!(trial.check(&settings).reason, FETCHED, "{trial:?}");
+                // Dot tiles take some transposed members.
+                match trial.check(&settings).reason {
+                    FETCHED => _ = fetched.insert((kind as u8, n % 3)),
+                    other => assert!(is_transposed && other == SMALL, "{trial:?}"),
+                }
             }
         }
+        assert_eq!(fetched.len(), BLAS_KINDS.len() * 3);
     }
 }
 

@@ -40,7 +40,8 @@ fn every_held_tile_is_right() {
                 if m <= 2 * register_rows && k <= 8 {
                     assert_eq!(way, "held", "{trial:?}");
                 } else if m > most || k > 16 {
-                    assert_eq!(way, "small", "{trial:?}");
+                    let is_dense = form == 0 || k == 1 && layout.padding == 0;
+                    assert_eq!(way, ["small", "dense"][usize::from(is_dense)], "{trial:?}");
                 }
             }
         }
@@ -81,20 +82,22 @@ fn what_no_tile_holds_takes_the_next_way() {
     }
 }
 
-/// Blocks of held tiles, and a last row by dot tiles, on each side of every register's edge.
+/// Blocks of held tiles, whole strips and a last row by dot tiles, on each side of every register's edge.
 #[test]
 fn ragged_edges_are_right() {
-    let settings = engines(1).last().unwrap();
-    for kind in BLAS_KINDS {
-        let edges = (1..=5).map(|registers| registers * 64 / kind.size());
-        for m in edges.flat_map(|edge| [edge, edge + 1, edge + 2]) {
-            for (k, n) in [(3, 4), (10, 7), (16, 9), (21, 19)] {
+    for (settings, kind) in engines(1).flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
+        let lanes = settings.isa.vector_bytes() / kind.size();
+        let edges = (1..=14).map(|registers| registers * lanes);
+        let rows = edges.flat_map(|edge| [edge, edge + 1, edge + 2]);
+        for m in rows.filter(|m| (2..=128).contains(m)) {
+            for (k, n) in [(3, 4), (2, 9), (7, 13), (10, 7), (16, 9), (41, 29)] {
                 for statement in [None, Some(SCALED)] {
                     let trial = Trial {
                         statement,
                         ..Trial::plain([kind; 2], [m, k, n], 0)
                     };
-                    assert_ne!(trial.check_typed(&settings), "general");
+                    let way = trial.check_typed(&settings);
+                    assert!(matches!(way, "held" | "dense"), "{trial:?}");
                 }
             }
         }

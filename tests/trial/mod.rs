@@ -94,22 +94,19 @@ impl Trial {
         let is_bare = self.statement.is_none();
         let run = |_: &_, call: &TypedCall| {
             let shortcuts = Shortcuts::under(settings);
-            Some(
-                if shortcuts
-                    .and_then(|all| call.try_held(all, is_bare))
-                    .is_some()
-                {
-                    "held"
-                } else if shortcuts
-                    .and_then(|all| call.try_shortcut(all, is_bare))
-                    .is_some()
-                {
-                    "small"
-                } else {
-                    call.run(|request| execute_with(request, settings));
-                    "general"
-                },
-            )
+            let takes = |way: fn(&TypedCall, Shortcuts, bool) -> Option<()>| {
+                shortcuts.and_then(|all| way(call, all, is_bare)).is_some()
+            };
+            Some(if takes(TypedCall::try_held) {
+                "held"
+            } else if takes(TypedCall::try_dense) {
+                "dense"
+            } else if takes(TypedCall::try_shortcut) {
+                "small"
+            } else {
+                call.run(|request| execute_with(request, settings));
+                "general"
+            })
         };
         self.check_by(settings, run).unwrap()
     }

@@ -7,13 +7,14 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 use super::choice::{self, Along, Tiles, is_small};
+pub use super::dense::{held_tile as held, multiply as multiply_dense};
 use super::engine::Engine;
 use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
-use super::{blocked, in_place, plan::Plan, ragged, sweep};
+use super::{blocked, in_place, plan::Plan, sweep};
 use crate::update::Update;
 use crate::view::{Layout, Matrix, Product};
-use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS, HeldTile};
+use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS};
 
 /// Up to here a vector product needs neither blocking nor a second thread, and a plan's 1300
 /// instructions (Callgrind) would be 5% of its time or more.
@@ -21,9 +22,9 @@ const VECTOR_TERMS: usize = 1 << 16;
 
 /// Whether `a`'s columns, a large power of two apart, would evict each other from L1 on every pass.
 #[inline(always)]
-fn crowds_the_cache(engine: Engine, Product { a, c, .. }: &Product) -> bool {
-    c.cols > engine.tuning.few_columns
-        && (1 << (a.col_stride | 4096).trailing_zeros()) * a.cols >= engine.tuning.crowded_bytes
+fn crowds_the_cache(engine: Engine, Layout { k, n, a, .. }: &Layout) -> bool {
+    *n > engine.tuning.few_columns
+        && (1 << (a[1] | 4096).trailing_zeros()) * k >= engine.tuning.crowded_bytes
 }
 
 /// Whether [`multiply`] takes this shape: a small one, or for one thread, a vector product or many
@@ -41,12 +42,15 @@ pub fn takes_if_held(layout: &Layout) -> bool {
     layout.n <= VECTOR_TERMS / (HELD_ROWS * HELD_DEPTH)
 }
 
-/// The tile that does the whole product with all of `a` in registers, if there is one.
+/// Whether [`multiply_dense`] takes a product of one kind. [`multiply`] would then give the same bits.
 #[inline(always)]
-pub fn held(engine: Engine, layout: &Layout, epilogue: &Epilogue) -> Option<HeldTile> {
-    engine
-        .held
-        .find(layout, engine.element_bytes, epilogue.steps == 0)
+pub fn takes_dense(engine: Engine, layout: &Layout) -> bool {
+    let &Layout { m, k, n, .. } = layout;
+    is_small((m, k, n))
+        && m > 1
+        && n > 1
+        && [layout.a[0], layout.c[0]] == [engine.element_bytes; 2]
+        && !crowds_the_cache(engine, layout)
 }
 
 /// It can do without working memory, so it never declines.
@@ -64,7 +68,7 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
     {
         sweep::fetch_next_slice(engine, product);
         sweep::whole(tile, product, epilogue);
-    } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, product) {
+    } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, &product.layout()) {
         with_dense_columns(engine, product, epilogue);
     } else if c.cols == 1 && a.col_stride == size && b.row_stride == size {
         with_dense_rows(engine, product, epilogue);
@@ -97,7 +101,11 @@ unsafe fn with_dense_columns(engine: Engine, product: &Product, epilogue: &Epilo
         Tiles::Columns => sweep::columns(engine, product, epilogue),
         Tiles::Chained => sweep::chained(engine, product, epilogue),
         Tiles::InPlace(along) => in_place::multiply(engine, along, product, epilogue),
-        _ => ragged::across(engine, product, epilogue),
+        _ if product.c.cols == 1 => sweep::across(engine, product, epilogue),
+        _ => {
+            let Product { c, a, b } = product;
+            multiply_dense(engine, [c.ptr, a.ptr, b.ptr], &product.layout(), epilogue)
+        }
     }
 }
 
@@ -125,7 +133,7 @@ unsafe fn in_other_layouts(engine: Engine, product: &Product, epilogue: &Epilogu
         true => engine.tuning.scattered_strip_terms,
         false => engine.tuning.scattered_terms,
     };
-    let is_crowded = crowds_the_cache(engine, product);
+    let is_crowded = crowds_the_cache(engine, &product.layout());
     if m > 1 && a.has_dense_columns() && c.has_dense_columns() && !is_crowded {
         with_dense_columns(engine, product, epilogue);
     } else if a.has_dense_rows() && choice::has_short_rows(&engine, product) {
@@ -194,7 +202,7 @@ fn staged_bytes(engine: Engine, product: &Product) -> Option<[usize; 3]> {
             bytes[i] = (matrix.rows * matrix.cols * kind.size()).next_multiple_of(CACHE_LINE);
         }
     }
-    (bytes.iter().sum::<usize>() <= STACK_BYTES && !crowds_the_cache(engine, product))
+    (bytes.iter().sum::<usize>() <= STACK_BYTES && !crowds_the_cache(engine, &product.layout()))
         .then_some(bytes)
 }
 

@@ -58,14 +58,19 @@ unsafe fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
         rest -= width * tiles;
     };
     if cols > width {
-        // The last two tiles share evenly where one would be too narrow to keep the multipliers busy.
-        let (whole, last) = (cols / width, cols % width);
-        let shares = last > 0 && 2 * last <= width;
-        if whole > usize::from(shares) {
-            cover(run, width, whole - usize::from(shares));
+        // Narrow tiles leave the multipliers idle, so several share the missing columns.
+        let tiles = cols.div_ceil(width);
+        let missing = tiles * width - cols;
+        let (narrow, narrow_tiles) = match 2 * width - missing {
+            _ if missing <= tiles => (width - 1, missing),
+            both => (both / 2, 2 - both % 2),
+        };
+        let whole = tiles - if missing <= tiles { missing } else { 2 };
+        if whole > 0 {
+            cover(run, width, whole);
         }
-        if shares {
-            cover(run, (width + last) / 2, 1);
+        if narrow_tiles > 0 {
+            cover(run, narrow, narrow_tiles);
         }
     }
     if rest > 0 {
@@ -141,12 +146,18 @@ unsafe fn cover(
     block: &Product,
     epilogue: &Epilogue,
 ) {
-    let units = (block.c.rows + unit - 1) >> unit.trailing_zeros();
     let run = &mut run_over(block, epilogue);
-    if units <= family.height || units <= tallest(engine, family, run.depth, block.c.cols) {
-        strip(family, units, run, block.c.cols);
+    cover_run(engine, family, unit, run, block.c.cols);
+}
+
+/// The same for the block whose corner and rows the run has.
+#[inline(always)]
+pub unsafe fn cover_run(engine: Engine, family: &Family, unit: usize, run: &mut Run, cols: usize) {
+    let units = (run.rows + unit - 1) >> unit.trailing_zeros();
+    if units <= family.height || units <= tallest(engine, family, run.depth, cols) {
+        strip(family, units, run, cols);
     } else {
-        strips(family, unit, run, block.c.cols);
+        strips(family, unit, run, cols);
     }
 }
 

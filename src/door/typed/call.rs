@@ -130,13 +130,33 @@ impl TypedCall {
             // SAFETY: the promise of `new`, and the test above.
             return unsafe { shortcut.try_held(self.addresses, self.layout(), &Prepared::BARE) };
         }
+        // SAFETY: as above, and it is prepared for this call.
+        unsafe { shortcut.try_held(self.addresses, self.layout(), &self.prepared()?) }
+    }
+
+    #[inline(always)]
+    fn prepared(&self) -> Option<Prepared> {
         self.flags().are_known().then_some(())?;
         let mut prepared = Prepared::new(self.scaling(), self.kind)?;
         if let Some(addend) = self.other_addend() {
             prepared.add_from(&addend, &self.product().c)?;
         }
-        // SAFETY: as above, and it was prepared for this call.
-        unsafe { shortcut.try_held(self.addresses, self.layout(), &prepared) }
+        Some(prepared)
+    }
+
+    /// Runs a call that [`Self::try_held`] has left, if it is small and has several dense columns.
+    #[inline(always)]
+    pub fn try_dense(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
+        let shortcut = shortcuts.for_kind(self.kind)?;
+        let is_apart = !self.flags().has(Flags::MAY_OVERLAP) && !self.addresses[0].is_null();
+        (is_apart && self.layout().n > 1).then_some(())?;
+        // SAFETY: the promise of `new`, and it is prepared for this call.
+        unsafe {
+            match is_bare {
+                true => shortcut.try_dense(self.addresses, self.layout(), &Prepared::BARE),
+                false => shortcut.try_dense(self.addresses, self.layout(), &self.prepared()?),
+            }
+        }
     }
 
     /// Runs the call if it is small, and does nothing otherwise.

@@ -40,7 +40,7 @@ macro_rules! export {
             if !call.flags().are_bare() {
                 next(held_update::<KIND>);
             } else if Shortcuts::of_process().and_then(|all| call.try_held(all, true)).is_none() {
-                next(small::<KIND, true>);
+                next(dense::<KIND, true>);
             }
         });
     )*};
@@ -55,7 +55,13 @@ export!(
 
 way!(held_update[const KIND: usize](Kind::ALL[KIND]), |call, next| {
     if Shortcuts::of_process().and_then(|all| call.try_held(all, false)).is_none() {
-        next(small::<KIND, false>);
+        next(dense::<KIND, false>);
+    }
+});
+
+way!(dense[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, next| {
+    if Shortcuts::of_process().and_then(|all| call.try_dense(all, IS_BARE)).is_none() {
+        next(small::<KIND, IS_BARE>);
     }
 });
 

@@ -26,8 +26,7 @@ impl<'a> Lookahead<'a> {
         let bytes = spans.map(|(_, bytes)| bytes);
         Self {
             batch,
-            members: super::knob("LEAD", LEAD_BYTES)
-                .div_ceil(bytes.into_iter().fold(CACHE_LINE, usize::max)),
+            members: LEAD_BYTES.div_ceil(bytes.into_iter().fold(CACHE_LINE, usize::max)),
             lowest: spans.map(|(lowest, _)| lowest),
             bytes,
         }
@@ -43,9 +42,9 @@ impl<'a> Lookahead<'a> {
 
     /// Asks for the beginnings of those stretches, for tiles that fetch nothing themselves.
     #[inline(always)]
-    pub fn burst(&self, index: usize, most: usize) {
+    pub fn burst(&self, index: usize) {
         for (start, bytes) in self.starts(index).into_iter().zip(self.bytes) {
-            let end = start.wrapping_add(bytes.min(most));
+            let end = start.wrapping_add(bytes.min(BURST_BYTES));
             let mut line = start.map_addr(|at| at & !(CACHE_LINE - 1));
             while line < end {
                 prefetch(line);

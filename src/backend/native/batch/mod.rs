@@ -63,7 +63,7 @@ pub fn multiply(batch: &Batch, cpu: Cpu, threads: usize) -> Way {
             batch,
             engine,
             epilogue,
-            is_cold: bytes >= knob("COLD", cpu.tuning.cold_batch_bytes),
+            is_cold: bytes >= cpu.tuning.cold_batch_bytes,
             stage,
         };
         // SAFETY: as `takes` found.
@@ -113,14 +113,4 @@ fn packing_pays(engine: Engine, batch: &Batch, epilogue: &Epilogue) -> bool {
         (true, is_held) => is_held || !wants_dots,
         (false, is_held) => !is_held && !wants_dots && m * k * n > engine.tuning.gathered_terms,
     }
-}
-
-fn knob(name: &'static str, default: usize) -> usize {
-    static ALL: std::sync::OnceLock<Vec<(String, usize)>> = std::sync::OnceLock::new();
-    let all = ALL.get_or_init(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    all.iter().find(|x| x.0 == name).map_or(default, |x| x.1)
 }

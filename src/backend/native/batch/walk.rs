@@ -9,6 +9,9 @@ use crate::update::Batch;
 use crate::view::{Matrix, Product};
 use fmatmul_kernels::{Epilogue, HeldTile};
 
+/// In multiply-adds. On Zen 3, held tiles are 1.6 times as fast at real(8) 8×8×8.
+const FETCHING_BEATS_HELD_FROM_WORK: usize = 1 << 10;
+
 /// Which tiles a batch takes.
 #[derive(Clone, Copy)]
 pub enum Way {
@@ -46,9 +49,9 @@ impl Walk<'_> {
         let (layout, kind) = (&pattern.layout(), pattern.c.kind);
         let lookahead = &Lookahead::new(batch);
         let held = small::held(engine, layout, epilogue);
-        let family = engine.fetching.filter(|_| {
-            self.is_cold && (held.is_none() || pattern.work() >= super::knob("WORK", 0))
-        });
+        let hides_misses =
+            layout.n > 1 && (held.is_none() || pattern.work() >= FETCHING_BEATS_HELD_FROM_WORK);
+        let family = engine.fetching.filter(|_| self.is_cold && hides_misses);
         if let Some(mut cover) =
             family.and_then(|family| Cover::new(family, &pattern, epilogue, lookahead.bytes))
         {
@@ -60,14 +63,10 @@ impl Walk<'_> {
         }
         // The hardware follows a stride by itself.
         let strides = batch.strides();
-        let bursts = (self.is_cold && (strides.is_none() || super::knob("ALWAYS", 0) == 1))
-            .then_some(lookahead);
+        let bursts = (self.is_cold && strides.is_none()).then_some(lookahead);
         // SAFETY: each member has this layout.
         unsafe {
-            match (
-                held,
-                strides.filter(|_| self.stage.is_none() && bursts.is_none()),
-            ) {
+            match (held, strides.filter(|_| self.stage.is_none())) {
                 (Some(tile), Some(strides)) => self.by_strides(tile, strides),
                 (Some(tile), None) => {
                     self.for_each(bursts, |_, [c, a, b]| tile(c, a, b, layout, epilogue))
@@ -83,10 +82,9 @@ impl Walk<'_> {
     /// Gives `multiply` each member's index, and where the tiles find its `c`, `a` and `b`.
     #[inline(always)]
     fn for_each(&self, bursts: Option<&Lookahead>, mut multiply: impl FnMut(usize, [*mut u8; 3])) {
-        let most = super::knob("BURST", 1024);
         for index in 0..self.batch.count {
             if let Some(lookahead) = bursts {
-                lookahead.burst(index, most);
+                lookahead.burst(index);
             }
             let [c, mut a, b] = self.batch.addresses(index);
             if let Some(stage) = &self.stage {
