@@ -9,6 +9,8 @@ use std::{thread, time::Duration};
 
 /// Whoever waits here waits for a whole product, so polling costs nothing that shows.
 const POLL: Duration = Duration::from_micros(50);
+/// But a crowd that polled so often would starve the owner. Each pause is an eighth longer, up to this.
+const LONGEST_POLL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Exclusive {
@@ -46,11 +48,13 @@ impl Exclusive {
     /// Waits for the lock. `None` once closed, or if this thread already has it: in a signal
     /// handler, or when the library calls back into MATMUL.
     pub fn lock(&self) -> Option<Guard<'_>> {
+        let mut pause = POLL;
         while self.owner.load(Relaxed) != this_thread() && !self.closed.load(Acquire) {
             if self.forking.load(Relaxed) == 0 && self.try_take() {
                 return Some(Guard(self)).filter(|_| !self.closed.load(Acquire));
             }
-            thread::sleep(POLL);
+            thread::sleep(pause);
+            pause = LONGEST_POLL.min(pause + pause / 8);
         }
         None
     }

@@ -26,7 +26,9 @@ fn matrices_are_values_and_nothing_leaks() {
         for level in ["-O0", "-O2"] {
             let inputs = [source("lifetimes.F90"), heap.path().join("heap.o")];
             let program = Program::linked_by(fortran.wrapped_for_tests().arg(level).args(inputs));
-            for machine in Machine::ALL {
+            // The mock is slow, and the compiler cannot tell it from the host.
+            let uses_mock = level == "-O2" && [FLANG, GFORTRAN].contains(&fortran);
+            for machine in &Machine::ALL[..1 + usize::from(uses_mock)] {
                 let outcome = machine.hosts(program.run()).outcome();
                 assert_eq!(outcome.stdout, "PASS\n", "{fortran:?} {level}: {outcome}");
             }

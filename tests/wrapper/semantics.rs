@@ -41,8 +41,11 @@ fn inline_products_are_exact_and_raise_no_false_flag() {
                 V22,
                 &format!("{level} -DELEMENT={element} -DCOST={cost} inline.F90"),
             );
-            let (outcome, profile) = folder.program().profiled();
+            let (outcome, profile) = folder.program().arg("strided").profiled();
             assert_eq!(profile.calls(), 3, "{element} {level}\n{outcome}");
+            // Dense ones take a typed call sooner. Only without a profile does that go straight to a tile.
+            assert!(folder.program().profiled().1.calls() > 3);
+            folder.program().succeeds();
         }
     }
 }

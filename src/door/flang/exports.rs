@@ -34,10 +34,9 @@ unsafe extern "C" fn fmatmul_assign(
     }
 }
 
-/// For the wrapper: `result = ±alpha * matmul(op(x), op(y)) ± beta * addend`. See [`Terms`].
-#[unsafe(no_mangle)]
+/// `result = ±alpha * matmul(op(x), op(y)) ± beta * addend`. See [`Terms`].
 #[inline(never)]
-unsafe extern "C" fn fmatmul_update(
+unsafe extern "C" fn update(
     result: *mut Descriptor,
     x: *mut Descriptor,
     y: *mut Descriptor,
@@ -69,23 +68,34 @@ unsafe extern "C" fn fmatmul_update(
     }
 }
 
-/// For the wrapper: [`fmatmul_update`] for shapes that it did not find to conform. That is an error, or an
-/// empty product with a negative extent, so this name adds no tiles to a program.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn fmatmul_mismatch(
-    result: *mut Descriptor,
-    x: *mut Descriptor,
-    y: *mut Descriptor,
-    addend: *mut Descriptor,
-    alpha: *const u8,
-    beta: *const u8,
-    file: *const c_char,
-    line: c_int,
-    flags: c_int,
-) {
-    // SAFETY: the caller's promise.
-    unsafe { fmatmul_update(result, x, y, addend, alpha, beta, file, line, flags) }
+macro_rules! export_update {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            result: *mut Descriptor,
+            x: *mut Descriptor,
+            y: *mut Descriptor,
+            addend: *mut Descriptor,
+            alpha: *const u8,
+            beta: *const u8,
+            file: *const c_char,
+            line: c_int,
+            flags: c_int,
+        ) {
+            // SAFETY: the caller's promise.
+            unsafe { update(result, x, y, addend, alpha, beta, file, line, flags) }
+        }
+    )*};
 }
+
+export_update!(
+    /// For the wrapper.
+    fmatmul_update,
+    /// For shapes that the wrapper did not find to conform. That is an error, or an empty product with a
+    /// negative extent, so this name adds no tiles to a program.
+    fmatmul_mismatch
+);
 
 /// For the wrapper: memory for a statement's temporary, or null.
 #[unsafe(no_mangle)]

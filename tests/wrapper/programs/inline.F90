@@ -1,5 +1,5 @@
-! Every shape that stays inline, dense and strided: exact results, no stray store and no false flag.
-! ELEMENT is the type, and COST divides the limits. Only the first shape reaches the library.
+! Every shape that can stay inline: exact results, no stray store and no false flag. ELEMENT is the type, and
+! COST divides the limits. With an argument the arrays are strided, and only the first shape reaches the library.
 module statements
 contains
   subroutine multiply(form, c, a, b)
@@ -22,13 +22,14 @@ program inline
   implicit none
   integer :: m, k, n, step
   call check('nn', 9, 9, 9, 1)
-  do step = 1, 2; do m = 1, 9; do k = 1, 9; do n = 1, 9
+  step = 1 + command_argument_count()
+  do m = 1, 9; do k = 1, 9; do n = 1, 9
     if (m*k*n <= 32/COST) call check('nn', m, k, n, step)
     if (m*k*n <= 32/COST) call check('nt', m, k, n, step)
     if (m*k*n <= 45/COST) call check('tn', m, k, n, step)
     if (m*k*n <= 64/COST .and. n == 1) call check('mv', m, k, n, step)
     if (m*k*n <= 64/COST .and. m == 1) call check('vm', m, k, n, step)
-  end do; end do; end do; end do
+  end do; end do; end do
 contains
   subroutine check(form, m, k, n, step)
     character(2), intent(in) :: form

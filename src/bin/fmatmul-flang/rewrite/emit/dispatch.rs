@@ -55,7 +55,7 @@ fn without_kernel<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement
     match placement {
         _ if !can_be_inline => unless_empty(code, update, |code| library::call(code, update)),
         Placement::InProcedure => by_extents(code, update),
-        Placement::Shared => update.outline(code, by_extents),
+        Placement::Shared => update.outline_in(code, Helper::apart(), by_extents),
     }
 }
 
