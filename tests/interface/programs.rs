@@ -84,6 +84,23 @@ fn ordinary_products_get_the_same_code_with_the_module() {
 }
 
 #[test]
+fn the_flang_wrapper_writes_a_batch_straight_to_its_result() {
+    for level in ["-O0", "-O2"] {
+        let folder = scratch();
+        let compile = FLANG.wrapped().args([level, "-c"]);
+        compile.arg(source("targets.f90")).dir(&folder).succeeds();
+        let object = folder.path().join("targets.o");
+        let symbols = Run::new("nm").arg(&object).succeeds().stdout;
+        let calls = |name| symbols.matches(&format!("U _QMfmatmulP{name}")).count();
+        // Only the statement that converts keeps the function.
+        assert_eq!([calls("update_"), calls("product_")], [3, 1], "{symbols}");
+        assert_eq!(calls("product_33_r4"), 1);
+        let program = Program::linked_by(FLANG.wrapped().arg(object));
+        assert_eq!(program.run().succeeds().stdout, "PASS\n");
+    }
+}
+
+#[test]
 fn the_profile_names_the_users_lines() {
     let example = crate::support::repository("examples/element_matrices.f90");
     let text = std::fs::read_to_string(&example).unwrap();

@@ -24,7 +24,7 @@ impl<'a> ArrayType<'a> {
             });
             element = rest;
         }
-        matches!(extents.len(), 1 | 2).then_some(Self { extents, element })
+        Some(Self { extents, element })
     }
 
     pub fn rank(&self) -> usize {
@@ -78,7 +78,7 @@ pub enum Storage {
     Allocatable,
 }
 
-/// A value that stands for an array of rank 1 or 2.
+/// A value that stands for an array.
 #[derive(Clone, Debug)]
 pub struct Entity<'a> {
     pub value: String,
@@ -90,7 +90,16 @@ pub struct Entity<'a> {
 }
 
 impl<'a> Entity<'a> {
+    /// Of rank 1 or 2.
     pub fn parse(value: &str, ty: &'a str) -> Option<Self> {
+        Self::of_any_rank(value, ty).filter(|entity| matches!(entity.array.rank(), 1 | 2))
+    }
+
+    pub fn parse_batch(value: &str, ty: &'a str) -> Option<Self> {
+        Self::of_any_rank(value, ty).filter(|entity| entity.array.rank() == 3)
+    }
+
+    fn of_any_rank(value: &str, ty: &'a str) -> Option<Self> {
         let mut wrappers = Vec::new();
         let mut is_volatile = false;
         let mut rest = ty;

@@ -1,6 +1,7 @@
 //! Replaces `hlfir.matmul` operations, and the statements around them, with calls of the library.
 //! All other lines pass through untouched.
 
+mod batch;
 mod edits;
 mod emit;
 mod explain;
@@ -34,8 +35,9 @@ pub fn rewrite(module: &str, compiler: Compiler) -> Result<Rewritten> {
         let mut edits = Edits::new(item);
         if position + 1 == items.len() {
             module += &symbols.definitions();
-        } else if read::may_hold_matmul(item) {
+        } else if read::may_hold_matmul(item) || batch::may_hold_batch(item) {
             let body = Body::parse(item)?;
+            batch::rewrite(&body, compiler, &mut symbols, &mut edits);
             notes.extend(Procedure::rewrite(
                 &body,
                 compiler,

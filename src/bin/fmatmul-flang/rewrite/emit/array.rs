@@ -109,7 +109,7 @@ impl<'a> Array<'a> {
     pub fn at(address: &str, address_type: &str, ty: &ArrayType<'a>, extents: &[String]) -> Self {
         let (address, extents) = (Typed::new(address, address_type), extents.to_vec());
         let height = ty.extents[0].and_then(|extent| extent.try_into().ok());
-        let strides = [Some(1), height][..ty.rank()].to_vec();
+        let strides = [Some(1), height, None][..ty.rank()].to_vec();
         Self::new(ty.clone(), strides, Place::Contiguous { address, extents })
     }
 

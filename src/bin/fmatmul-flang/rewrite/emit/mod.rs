@@ -26,7 +26,7 @@ mod vector;
 
 pub use allocate::{Temporary, reallocate};
 pub use array::{Array, extents};
-pub use builder::Builder;
+pub use builder::{Builder, Typed};
 pub use dispatch::{Placement, compute};
 pub use mismatch::require_extents;
 pub use stack::Slot;
