@@ -9,6 +9,8 @@ pub const ARITHMETIC: f32 = 1.0;
 pub const ITERATION: f32 = 1.5;
 /// For each operation in the code, whether or not it runs. It makes loops of what would compile slowly.
 pub const CODE: f32 = 0.04;
+/// A shuffle of one register within each 16 bytes, which needs no table and can be part of a load (Zen 3).
+pub const IMMEDIATE_SHUFFLE: f32 = 1.5;
 /// A shuffle within 16 bytes, or of whole halves.
 pub const SIMPLE_SHUFFLE: f32 = 2.0;
 /// One with a table of lanes, which takes a register or a load.

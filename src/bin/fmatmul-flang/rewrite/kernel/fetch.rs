@@ -225,8 +225,17 @@ impl<'l> Graph<'l> {
         self.fetch.at_once = self.fetch.at_once.max(sources.len());
         let lengths = sources.iter().map(|&x| self.fetch.nodes[x].lanes());
         let lanes = lengths.fold(spots.len(), usize::max);
+        let in_16_bytes = (16 / self.layout.number.bytes).max(1);
+        let stays =
+            |(to, &(_, from)): (usize, &(usize, usize))| to / in_16_bytes == from / in_16_bytes;
         let cost = match lanes * self.layout.number.bytes {
             _ if lanes == 2 => cost::SIMPLE_SHUFFLE,
+            _ if sources.len() == 1
+                && in_16_bytes <= 4
+                && origins.iter().enumerate().all(stays) =>
+            {
+                cost::IMMEDIATE_SHUFFLE
+            }
             _ if sources.len() == 1 || self.vectors.permutes_freely => cost::PERMUTE,
             ..=16 => cost::PERMUTE,
             _ => cost::PERMUTE_AND_BLEND,
