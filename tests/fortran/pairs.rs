@@ -44,7 +44,12 @@ fn program(build: Build, pairs: &[[Type; 3]]) -> Program {
 }
 
 fn every_pair_is_right(build: Build) {
-    let pairs = pairs(build.flang);
+    let mut pairs = pairs(build.flang);
+    // With a kernel for each statement, a pair takes seconds to compile. Each level gets a seventh, and those of one type.
+    if (build.flang, build.link) == (Flang::V22, Link::Wrapper) && build.level != "-O0" {
+        let mut turns = (usize::from(build.level == "-O3") * 3..).map(|turn| turn % 7);
+        pairs.retain(|[x, y, _]| (turns.next() == Some(0)) | (x == y && build.level == "-O2"));
+    }
     let program = program(build, &pairs);
     for backend in ["auto", "loops"] {
         let profile = program.run().env("FMATMUL_BACKEND", backend).passes();

@@ -49,7 +49,7 @@ fn route(
             format!("a vector kernel computes it{limit}{condition}"),
         );
     }
-    let limit = limits::max_inline_work(geometry);
+    let limit = limits::max_strided_work(geometry);
     if !compiler.expands_matmul() || !limits::can_be_small(geometry) {
         ("library", "the library computes it".to_owned())
     } else if geometry.has_constant_extents() {
@@ -60,7 +60,7 @@ fn route(
     } else {
         (
             "library",
-            format!("the library computes it above {limit} multiply-adds"),
+            format!("the library computes it above {limit} multiply-adds, or fewer if it is dense"),
         )
     }
 }

@@ -3,7 +3,7 @@
 use super::builder::{Builder, POINTER, Typed};
 use super::descriptor;
 use super::helper::Helper;
-use crate::ir::{ArrayType, Entity, Storage};
+use crate::ir::{ArrayType, Element, Entity, Storage};
 use crate::rewrite::model::Source;
 
 #[derive(Clone)]
@@ -169,6 +169,18 @@ impl<'a> Array<'a> {
         };
         let strides = (0..self.ty.rank()).map(stride).collect();
         (code.pointer(&address.value, address.ty).value, strides)
+    }
+
+    /// Whether each of its first `dimensions` follows the one before with no gap.
+    pub fn is_dense(&self, code: &mut Builder, dimensions: usize) -> String {
+        let bytes = Element::parse(self.ty.element).map_or(0, Element::bytes);
+        let ((_, strides), extents) = (self.base_and_strides(code), self.extents(code));
+        let (mut step, mut conditions) = (code.index(bytes), Vec::new());
+        for (stride, extent) in strides.iter().zip(&extents).take(dimensions) {
+            conditions.push(code.compare("eq", stride, &step));
+            step = code.on_indices("muli", &step, extent);
+        }
+        code.all(&conditions)
     }
 
     /// The same array, as a helper sees it.

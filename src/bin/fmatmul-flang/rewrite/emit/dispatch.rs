@@ -134,16 +134,26 @@ fn unrolled_cases<'a>(
 /// Whether loops would beat a typed call. The count may wrap, so they must look again.
 fn is_brief(code: &mut Builder, update: &Update) -> String {
     let extents = update.extents(code);
-    let limits = [
-        limits::MAX_WORK_BESIDE_HELD_TILES,
-        limits::max_inline_work(&update.geometry),
-    ];
-    let [short, long] = limits.map(|limit| code.index(limit));
+    let short = code.index(limits::MAX_WORK_BESIDE_HELD_TILES);
+    let long = limit_of_loops(code, update);
     let is_held = typed::suits_held_tiles(code, update, &extents);
     let limit = code.select(&is_held, [&short, &long], "index");
-    let area = code.on_indices("muli", &extents[0], &extents[1]);
-    let work = code.on_indices("muli", &area, &extents[2]);
-    code.compare("ule", &work, &limit)
+    is_within(code, &extents, &limit)
+}
+
+fn is_within(code: &mut Builder, [m, k, n]: &[String; 3], limit: &str) -> String {
+    let area = code.on_indices("muli", m, k);
+    let work = code.on_indices("muli", &area, n);
+    code.compare("ule", &work, limit)
+}
+
+fn limit_of_loops(code: &mut Builder, update: &Update) -> String {
+    let arrays = update.operands.iter().chain([&update.result]);
+    let dense: Vec<_> = arrays.map(|array| array.is_dense(code, 1)).collect();
+    let is_dense = code.all(&dense);
+    let [low, high] = [limits::max_inline_work, limits::max_strided_work]
+        .map(|limit| code.index(limit(&update.geometry)));
+    code.select(&is_dense, [&low, &high], "index")
 }
 
 fn loops_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
@@ -152,9 +162,11 @@ fn loops_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     };
     let (extents, limit) = (
         update.extents(code),
-        limits::max_inline_work(&update.geometry),
+        limits::max_strided_work(&update.geometry),
     );
+    let own_limit = limit_of_loops(code, update);
     let mut conditions = vec![
+        is_within(code, &extents, &own_limit),
         code.product_is_at_most(&extents, limit),
         update.has_extents(code, &extents),
     ];

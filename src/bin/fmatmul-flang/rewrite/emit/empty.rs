@@ -1,6 +1,6 @@
 //! Products with an extent of zero, which are not worth a call.
 
-use super::builder::Builder;
+use super::builder::{Builder, POINTER, Typed};
 use super::inline::Inline;
 use super::update::Update;
 use crate::rewrite::model::limits;
@@ -27,8 +27,7 @@ pub fn unless_empty<'a>(
     let has_other_addend = update.addend.as_ref().is_some_and(|x| x.array.is_some());
     let fills = !(update.may_overlap && has_other_addend)
         && update.geometry.constant_extents()[1].unwrap_or(0) == 0;
-    // LLVM turns this into `memset`.
-    let clears = update.result.is_contiguous() && !update.has_terms();
+    let clears = !update.has_terms();
     let is_void = code.any(&ways);
     if fills {
         let mut conditions = vec![no_terms];
@@ -43,9 +42,32 @@ pub fn unless_empty<'a>(
     let fill = |code: &mut Builder<'_, 'a>| {
         if fills {
             code.unless(&is_void, |code| {
-                Inline::new(update, &arithmetic).without_terms(code)
+                let by_loops =
+                    |code: &mut Builder| Inline::new(update, &arithmetic).without_terms(code);
+                if !clears {
+                    return by_loops(code);
+                }
+                let is_dense = update.result.is_dense(code, 2);
+                code.branch(&is_dense, |code| clear(code, update), |code| by_loops(code));
             });
         }
     };
     code.branch(&is_empty, fill, multiply);
+}
+
+/// For a result with no gaps. In every type, zero is a run of zero bytes.
+fn clear(code: &mut Builder, update: &Update) {
+    let (base, _) = update.result.base_and_strides(code);
+    let (zero, mut bytes) = (code.index(0), code.index(update.element.bytes()));
+    for extent in update.result.extents(code) {
+        // flang can leave a negative extent in an empty array.
+        let extent = code.on_indices("maxsi", &extent, &zero);
+        bytes = code.on_indices("muli", &bytes, &extent);
+    }
+    let arguments = [
+        Typed::new(base, POINTER),
+        code.c_int(0),
+        Typed::new(bytes, "index"),
+    ];
+    code.call("memset", &arguments, Some(POINTER));
 }

@@ -104,10 +104,14 @@ impl GuardedKernel {
     fn is_within_limit(&self, code: &mut Builder, extents: &[String; 3]) -> String {
         let known: usize = self.problem.extents.iter().flatten().product();
         let most = code.index(self.limit / known as u64);
+        let longest = match known {
+            1 => code.index(self.limit.min(limits::MAX_RUN_TIME_KERNEL_EXTENT)),
+            _ => most.clone(),
+        };
         let (mut product, mut conditions) = (code.index(1), Vec::new());
         for axis in (0..3).filter(|&axis| self.problem.extents[axis].is_none()) {
             product = code.on_indices("muli", &product, &extents[axis]);
-            conditions.push(code.compare("ule", &extents[axis], &most));
+            conditions.push(code.compare("ule", &extents[axis], &longest));
         }
         conditions.push(code.compare("ule", &product, &most));
         code.all(&conditions)

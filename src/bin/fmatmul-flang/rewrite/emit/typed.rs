@@ -49,15 +49,14 @@ pub fn takes(code: &mut Builder, update: &Update, extents: &[String; 3]) -> Stri
 /// the matrix have dense columns. A wrong answer costs only speed.
 pub fn suits_held_tiles(code: &mut Builder, update: &Update, extents: &[String; 3]) -> String {
     let side = usize::from(update.operands[0].ty.rank() == 1);
-    let [one, size] = [1, update.element.bytes()].map(|value| code.index(value));
+    let one = code.index(1);
     let mut conditions = vec![code.compare("ugt", &extents[2 * side], &one)];
     if side == 1 || update.geometry.transposed[0] {
         let deepest = code.index(MAX_HELD_ROW);
         conditions.push(code.compare("ule", &extents[1], &deepest));
     }
     for array in [&update.result, &update.operands[side]] {
-        let (_, strides) = array.base_and_strides(code);
-        conditions.push(code.compare("eq", &strides[0], &size));
+        conditions.push(array.is_dense(code, 1));
     }
     code.all(&conditions)
 }

@@ -30,6 +30,9 @@ const WIDE_INTEGERS: Limit = Limit(1024, 1024);
 /// The limits are this many times lower for complex numbers, which the compiler vectorises poorly.
 const COMPLEX_COST: u64 = 3;
 
+/// They are this many times higher for run-time extents where an array has gaps between its rows.
+const STRIDED_FACTOR: u64 = 4;
+
 /// Up to this many elements, it is quicker to have the library store a bare product on the stack, and
 /// to scale and add it inline: the library's own update takes 8 ns more to set up (Ice Lake).
 const MAX_BUFFERED_ELEMENTS: u64 = 32;
@@ -37,7 +40,7 @@ const MAX_BUFFERED_ELEMENTS: u64 = 32;
 /// Dense columns of one BLAS type reach their tile in about 5 ns. Loops do no more than this in that time (Zen 4).
 pub const MAX_WORK_BESIDE_HELD_TILES: u64 = 3;
 
-/// With an inner extent of zero, a plain loop sets this many elements in the time of a call.
+/// With an inner extent of zero, a plain loop sets this many elements of an update in the time of a call.
 pub const MAX_FILLED_ELEMENTS: u64 = 64;
 
 /// Up to this, scalar code is as quick as vectors, and LLVM can merge it with the code around it.
@@ -52,6 +55,8 @@ const KERNEL_WITH_A_LOOP: u64 = 1 << 18;
 const KERNEL_WITH_TWO_LOOPS: u64 = 1 << 14;
 /// With no constant extent, only for the types that lack a cheap call.
 const RUN_TIME_KERNEL: u64 = 1 << 11;
+/// Its tiles are too low for a longer extent: integer(1) 2000×1×1 took ten times as long as in the library.
+pub const MAX_RUN_TIME_KERNEL_EXTENT: u64 = 512;
 /// The longest constant extent beside a run-time one.
 const MAX_KERNEL_EXTENT: u64 = 32;
 /// With constant extents this short, the library's tiles would be mostly empty.
@@ -85,6 +90,13 @@ pub fn max_inline_work(geometry: &Geometry) -> u64 {
         run_time
     };
     work / cost(geometry)
+}
+
+pub fn max_strided_work(geometry: &Geometry) -> u64 {
+    match geometry.has_constant_extents() {
+        true => max_inline_work(geometry),
+        false => max_inline_work(geometry) * STRIDED_FACTOR,
+    }
 }
 
 pub fn max_buffered_elements(geometry: &Geometry) -> u64 {
