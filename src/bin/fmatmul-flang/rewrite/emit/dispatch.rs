@@ -62,20 +62,10 @@ fn without_kernel<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement
 /// A typed call is so cheap that loops in the same function would slow it, by the registers that they take.
 fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     if typed::entry(update).is_none() {
-        return any_small(code, update);
+        return unrolled_or(code, update, |code| loops_or_call(code, update));
     }
-    let is_brief = is_brief(code, update);
-    let apart_if = |code: &mut Builder<'_, 'a>, condition: &str, body: Route<'a>| {
-        code.branch(
-            condition,
-            |code| update.outline_in(code, Helper::apart(), body),
-            |code| library::call(code, update),
-        );
-    };
     if !update.is_cheap_to_pass() {
-        return unrolled_or(code, update, |code| {
-            apart_if(code, &is_brief, loops_or_call)
-        });
+        return unrolled_or(code, update, |code| call_or(code, update, loops_or_call));
     }
     let [m, k, n] = update.extents(code);
     let bits = code.on_indices("ori", &m, &k);
@@ -83,13 +73,40 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
         code.on_indices("ori", &bits, &n),
         code.index(limits::MAX_UNROLLED_EXTENT),
     );
-    let conditions = [code.compare("ule", &bits, &longest), is_brief];
-    let is_small = code.any(&conditions);
-    apart_if(code, &is_small, any_small);
+    let may_be_unrolled = code.compare("ule", &bits, &longest);
+    let unrolled: Route<'a> = |code, update| {
+        let otherwise =
+            |code: &mut Builder<'_, 'a>| update.outline_in(code, Helper::apart(), not_unrolled);
+        match update.arithmetic() {
+            Some(arithmetic) => unrolled_cases(code, update, &arithmetic, otherwise),
+            None => otherwise(code),
+        }
+    };
+    code.branch(
+        &may_be_unrolled,
+        |code| update.outline_in(code, Helper::apart(), unrolled),
+        |code| call_or(code, update, not_unrolled),
+    );
 }
 
-fn any_small<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
-    unrolled_or(code, update, |code| loops_or_call(code, update));
+fn not_unrolled<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    unless_empty(code, update, |code| loops_or_call(code, update));
+}
+
+/// A typed call, unless loops may beat it. The count may wrap, so `loops` must look again.
+fn call_or<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, loops: Route<'a>) {
+    let extents = update.extents(code);
+    let is_held = typed::suits_held_tiles(code, update, &extents);
+    let never = code.value("arith.constant false");
+    let is_brief = code.choose(&is_held, &never, "i1", |code| {
+        let limit = limit_of_loops(code, update);
+        is_within(code, &extents, &limit)
+    });
+    code.branch(
+        &is_brief,
+        |code| update.outline_in(code, Helper::apart(), loops),
+        |code| library::call(code, update),
+    );
 }
 
 /// Empty and unrolled products come first.
@@ -129,16 +146,6 @@ fn unrolled_cases<'a>(
     for _ in shapes {
         code.effect("}");
     }
-}
-
-/// Whether loops would beat a typed call. The count may wrap, so they must look again.
-fn is_brief(code: &mut Builder, update: &Update) -> String {
-    let extents = update.extents(code);
-    let short = code.index(limits::MAX_WORK_BESIDE_HELD_TILES);
-    let long = limit_of_loops(code, update);
-    let is_held = typed::suits_held_tiles(code, update, &extents);
-    let limit = code.select(&is_held, [&short, &long], "index");
-    is_within(code, &extents, &limit)
 }
 
 fn is_within(code: &mut Builder, [m, k, n]: &[String; 3], limit: &str) -> String {

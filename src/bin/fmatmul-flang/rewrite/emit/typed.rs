@@ -49,8 +49,12 @@ pub fn takes(code: &mut Builder, update: &Update, extents: &[String; 3]) -> Stri
 /// the matrix have dense columns. A wrong answer costs only speed.
 pub fn suits_held_tiles(code: &mut Builder, update: &Update, extents: &[String; 3]) -> String {
     let side = usize::from(update.operands[0].ty.rank() == 1);
-    let one = code.index(1);
-    let mut conditions = vec![code.compare("ugt", &extents[2 * side], &one)];
+    let least = |axis| 1 + u64::from(axis == 2 * side);
+    let is_enough = |(axis, extent): (usize, &String)| {
+        let least = code.index(least(axis));
+        code.compare("sge", extent, &least)
+    };
+    let mut conditions: Vec<_> = extents.iter().enumerate().map(is_enough).collect();
     if side == 1 || update.geometry.transposed[0] {
         let deepest = code.index(MAX_HELD_ROW);
         conditions.push(code.compare("ule", &extents[1], &deepest));

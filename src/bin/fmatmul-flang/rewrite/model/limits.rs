@@ -37,9 +37,6 @@ const STRIDED_FACTOR: u64 = 4;
 /// to scale and add it inline: the library's own update takes 8 ns more to set up (Ice Lake).
 const MAX_BUFFERED_ELEMENTS: u64 = 32;
 
-/// Dense columns of one BLAS type reach their tile in about 5 ns. Loops do no more than this in that time (Zen 4).
-pub const MAX_WORK_BESIDE_HELD_TILES: u64 = 3;
-
 /// With an inner extent of zero, a plain loop sets this many elements of an update in the time of a call.
 pub const MAX_FILLED_ELEMENTS: u64 = 64;
 
