@@ -49,12 +49,15 @@ pub fn takes(code: &mut Builder, update: &Update, extents: &[String; 3]) -> Stri
 /// the matrix have dense columns. A wrong answer costs only speed.
 pub fn suits_held_tiles(code: &mut Builder, update: &Update, extents: &[String; 3]) -> String {
     let side = usize::from(update.operands[0].ty.rank() == 1);
-    let least = |axis| 1 + u64::from(axis == 2 * side);
-    let is_enough = |(axis, extent): (usize, &String)| {
-        let least = code.index(least(axis));
-        code.compare("sge", extent, &least)
-    };
-    let mut conditions: Vec<_> = extents.iter().enumerate().map(is_enough).collect();
+    // One sign tells whether there are two rows, a term and a column.
+    let zero = code.index(0);
+    let mut signs = zero.clone();
+    for (axis, extent) in extents.iter().enumerate() {
+        let least = code.index(1 + u64::from(axis == 2 * side));
+        let spare = code.on_indices("subi", extent, &least);
+        signs = code.on_indices("ori", &signs, &spare);
+    }
+    let mut conditions = vec![code.compare("sge", &signs, &zero)];
     if side == 1 || update.geometry.transposed[0] {
         let deepest = code.index(MAX_HELD_ROW);
         conditions.push(code.compare("ule", &extents[1], &deepest));
