@@ -17,8 +17,8 @@ pub const SIMPLE_SHUFFLE: f32 = 2.0;
 pub const PERMUTE: f32 = 2.5;
 /// The same from two registers, where that takes several instructions.
 pub const PERMUTE_AND_BLEND: f32 = 4.8;
-/// Adding up the lanes of dot products is a chain of steps, which nothing else overlaps.
-pub const REDUCTION_LATENCY: f32 = 24.0;
+/// Adding up the lanes of dot products is a chain of steps. At 24, a vector of 8 times three columns took twice as long (Zen 3).
+pub const REDUCTION_LATENCY: f32 = 10.0;
 
 /// Beside registers of 64 bytes, narrower ones have more ports or take fewer cycles.
 pub fn of_width(bytes: usize, vectors: Vectors) -> f32 {
