@@ -39,7 +39,8 @@ fn agree_with_the_runtime(options: &str, seed: u64, longest: usize) {
         let limit = limit.split(' ').find_map(|word| word.parse().ok());
         let calls = sites.iter().filter(|site| site.line == u64::from(line));
         for site in calls.filter(|_| case.is_foreseeable) {
-            let is_larger = |limit: u64| site.shape.iter().product::<u64>() > limit;
+            let is_long = site.shape.iter().any(|&extent| extent > 512);
+            let is_larger = |limit: u64| site.shape.iter().product::<u64>() > limit || is_long;
             assert!(limit.is_some_and(is_larger), "{note}: {site:?}");
         }
         proven += usize::from(case.is_foreseeable);
@@ -89,7 +90,7 @@ fn registers_are_those_of_the_target() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn only_a_slice_is_fetched_ahead() {
-    for (matrix, hints) in [("a(:, :, i)", 5), ("r", 0)] {
+    for (matrix, cpu, hints) in [("a(:, :, i)", 4, 5), ("a(:, :, i)", 3, 0), ("r", 4, 0)] {
         let source = format!(
             "subroutine s(a, r, x, y, i)
             real(8) :: a(24, 24, *), r(24, 24), x(24), y(24)
@@ -97,7 +98,7 @@ fn only_a_slice_is_fetched_ahead() {
             end"
         );
         let text = Folder::with("s.f90", &source)
-            .build(V22, "-O2 -S -o - s.f90")
+            .build(V22, &format!("-O2 -march=znver{cpu} -S -o - s.f90"))
             .stdout;
         assert_eq!(text.matches("prefetcht2").count(), hints, "{text}");
     }

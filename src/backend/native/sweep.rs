@@ -24,7 +24,8 @@ const VECTOR_BUFFER_BYTES: usize = 8 << 10;
 
 /// A loop over elements multiplies one slice of a large array after another, and waits for each new page.
 /// Asking for one line in each `SLICE_STEP` bytes, this far ahead, gains 10 to 25% from memory on Zen 4, and costs
-/// 2% from L1. 8 to 32 KiB tie. Asking for every line, or into L1, loses.
+/// 2% from L1. 8 to 32 KiB tie. Asking for every line, or into L1, loses. On Zen 3 any hint loses 10% or more, so only
+/// CPUs with 512-bit tiles get them.
 const SLICE_AHEAD: usize = 16 << 10;
 const SLICE_STEP: usize = 1 << 10;
 /// The matrices that it serves. Longer ones start their own streams.
@@ -34,7 +35,7 @@ const SLICE_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=64 << 10;
 #[inline(always)]
 pub fn fetch_next_slice(engine: Engine, Product { c, a, .. }: &Product) {
     let bytes = a.rows * a.cols * engine.element_bytes as usize;
-    if c.cols == 1 && SLICE_BYTES.contains(&bytes) {
+    if c.cols == 1 && engine.halves.is_some() && SLICE_BYTES.contains(&bytes) {
         for at in (0..bytes).step_by(SLICE_STEP) {
             prefetch_far(a.ptr.wrapping_add(SLICE_AHEAD + at));
         }

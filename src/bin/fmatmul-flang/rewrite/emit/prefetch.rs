@@ -16,6 +16,10 @@ const SPACING: u64 = 1024;
 const MATRIX_SIZES: RangeInclusive<u64> = 2048..=65536;
 
 pub fn next_slices(code: &mut Builder, update: &Update) {
+    // On Zen 3 they lose 10%.
+    if code.compiler.vectors.bytes < 64 {
+        return;
+    }
     let side = usize::from(update.operands[0].ty.rank() == 1);
     let matrix = &update.operands[side];
     let size = matrix.ty.size().zip(Element::parse(matrix.ty.element));
