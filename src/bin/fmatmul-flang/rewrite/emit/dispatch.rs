@@ -67,13 +67,11 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     if !update.is_cheap_to_pass() {
         return unrolled_or(code, update, |code| call_or(code, update, loops_or_call));
     }
-    let [m, k, n] = update.extents(code);
-    let bits = code.on_indices("ori", &m, &k);
-    let (bits, longest) = (
-        code.on_indices("ori", &bits, &n),
-        code.index(limits::MAX_UNROLLED_EXTENT),
-    );
-    let may_be_unrolled = code.compare("ule", &bits, &longest);
+    let (extents, always) = (update.extents(code), code.value("arith.constant true"));
+    let (_, common) = common_extent(code, &extents, update.geometry.constant_extents(), &always);
+    let [one, longest] = [1, limits::max_unrolled_extent(&update.geometry)].map(|x| code.index(x));
+    let below = code.on_indices("subi", &common, &one);
+    let may_be_unrolled = code.compare("ult", &below, &longest);
     let unrolled: Route<'a> = |code, update| {
         let otherwise =
             |code: &mut Builder<'_, 'a>| update.outline_in(code, Helper::apart(), not_unrolled);

@@ -7,10 +7,10 @@ use super::Compiler;
 use super::geometry::Geometry;
 use crate::rewrite::kernel::Number;
 
-/// A product is unrolled for the cases that all its run-time extents have one of these values.
-const UNROLLED_EXTENTS: [u64; 3] = [3, 2, 1];
-/// One less than a power of two, so that one test serves all extents.
-pub const MAX_UNROLLED_EXTENT: u64 = UNROLLED_EXTENTS[0];
+/// A product is unrolled for the cases that all its run-time extents are equal, and at most this.
+const MAX_UNROLLED_EXTENT: u64 = 3;
+/// The same for a real matrix and a vector.
+const MAX_UNROLLED_VECTOR: u64 = 4;
 const MAX_UNROLLED_WORK: u64 = 64;
 
 /// For run-time extents, and for constant ones, which let the compiler unroll and vectorise.
@@ -157,11 +157,19 @@ pub fn max_kernel_work(geometry: &Geometry, compiler: Compiler) -> Option<u64> {
     is_possible.then_some(limit)
 }
 
+pub fn max_unrolled_extent(geometry: &Geometry) -> u64 {
+    match geometry.arrays[2].rank() == 1 && has_one_blas_type(geometry) && cost(geometry) == 1 {
+        true => MAX_UNROLLED_VECTOR,
+        false => MAX_UNROLLED_EXTENT,
+    }
+}
+
 pub fn unrolled_shapes(geometry: &Geometry) -> Vec<[u64; 3]> {
     let known = geometry.constant_extents();
-    let mut shapes = UNROLLED_EXTENTS
-        .map(|any| known.map(|e| e.unwrap_or(any)))
-        .to_vec();
+    // The commonest come first.
+    let extents = [3, 2, 4, 1].into_iter();
+    let extents = extents.filter(|&extent| extent <= max_unrolled_extent(geometry));
+    let mut shapes = Vec::from_iter(extents.map(|any| known.map(|e| e.unwrap_or(any))));
     shapes.dedup();
     shapes.retain(|&shape| (1..=MAX_UNROLLED_WORK).contains(&work(shape)));
     shapes
