@@ -33,7 +33,7 @@ pub fn execute(request: &Request) {
     hand_over(&Job::Product(request));
 }
 
-/// Runs an update by a shortcut if one takes it, and else as [`execute`] does.
+/// Runs an update by a shortcut if one takes it, and else as `execute` does.
 #[inline(always)]
 pub fn execute_update(update: &Update, site: Site) {
     let is_taken_by = |shortcuts: Shortcuts| shortcuts.try_update(update).is_some();

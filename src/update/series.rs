@@ -8,9 +8,9 @@ use std::ops::Range;
 pub enum Places<'a> {
     /// Bytes from each member to the next. With zero, one matrix serves the whole batch.
     Stride(isize),
-    /// Elements from the address of [`Series::matrix`] to each member.
+    /// Elements from the address of the series' matrix to each member.
     Offsets(&'a [isize]),
-    /// The address of [`Series::matrix`] is not used.
+    /// The address of the series' matrix is not used.
     Addresses(&'a [*mut u8]),
 }
 

@@ -176,7 +176,8 @@ impl Plan {
         } else {
             n
         };
-        self.kc = balanced(k, caches.l2 / 4 / (lines * size));
+        let depth = caches.l2 / 4 / (lines * size);
+        self.kc = balanced(k, depth.max(self.engine.tuning.shallow_depth));
         if n > 1 && along != Along::Columns {
             self.mc = lines_in(caches.l2 / 4, self.kc * size, self.engine.single.tall);
         }

@@ -54,7 +54,7 @@ pub fn find(settings: &Settings) -> DeviceResult<Box<dyn Device>> {
     }))
 }
 
-/// The `cl_device_id` that [`find`] would use, and its description, for a benchmark's peer.
+/// The `cl_device_id` that a product would use, and its description, for a benchmark's peer.
 pub fn chosen_device(settings: &Settings) -> Result<(usize, String), String> {
     let facts = chosen(settings).map_err(|cause| cause.to_string())?;
     Ok((facts.device, facts.to_string()))
