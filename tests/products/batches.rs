@@ -1,10 +1,10 @@
 //! Batches in every placing and on every way, on data whose result is exact.
 
-use crate::engines;
 use crate::exact::{kernel_pairs, pairs};
 use crate::trial::batch::{BatchTrial, Given, Placing, batches};
 use crate::trial::statement::{Added, Statement};
 use crate::trial::{BLAS_KINDS, extent};
+use crate::{engines, register_bytes};
 use fmatmul::internals::{
     Backend, Batch, BatchError, Decision, Kind, Matrix, Places, Route, Scale, Series, Settings,
     Tuning, execute_batch_with,
@@ -195,14 +195,14 @@ fn each_way_is_taken_where_it_should_be() {
 #[test]
 fn fetching_tiles_of_every_shape() {
     use Given::{Addresses, Offsets, Shared, Stride};
-    let has_them = |settings: &Settings| settings.isa.vector_bytes() > 16;
+    let has_them = |settings: &Settings| register_bytes(settings) > 16;
     for settings in engines(1).filter(has_them).map(eager) {
         let mut fetched = BTreeSet::new();
         for (kind, registers) in BLAS_KINDS
             .into_iter()
             .flat_map(|kind| [2, 3, 4, 7].map(|high| (kind, high)))
         {
-            let lanes = settings.isa.vector_bytes() / kind.size();
+            let lanes = register_bytes(&settings) / kind.size();
             for n in [4, 5, 6, 7, 8, 9, 13, 19] {
                 let m = registers * lanes - n % 2 * (lanes - 1);
                 let (given, is_transposed) =
@@ -228,6 +228,7 @@ fn tiny_members_are_held_in_registers() {
         for (kind, m) in BLAS_KINDS
             .into_iter()
             .flat_map(|kind| [2, 3, 4].map(|m| (kind, m)))
+            .filter(|(kind, m)| m * kind.size() <= 2 * register_bytes(&settings))
         {
             for (given, is_transposed, results) in [
                 (Stride, false, Stride),

@@ -1,9 +1,9 @@
 //! The tiles that hold all of a tiny `a` in registers, through the door that wrapped programs use.
 
-use crate::engines;
 use crate::trial::guarded::Layout;
 use crate::trial::statement::{Added, Statement};
 use crate::trial::{BLAS_KINDS, Trial};
+use crate::{engines, register_bytes};
 use fmatmul::internals::{Form, Kind, Settings};
 
 fn holding_engines() -> impl Iterator<Item = Settings> {
@@ -21,7 +21,7 @@ const SCALED: Statement = Statement {
 #[test]
 fn every_held_tile_is_right() {
     for (settings, kind) in holding_engines().flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
-        let register_rows = settings.isa.vector_bytes() / kind.size();
+        let register_rows = register_bytes(&settings) / kind.size();
         let most = (4 * register_rows).min(32);
         for (m, k) in (2..=most + 1).flat_map(|m| (1..=17).map(move |k| (m, k))) {
             let forms = [(0, None), (0, Some(SCALED)), (Form::TRANSPOSE_X, None)];
@@ -52,7 +52,7 @@ fn every_held_tile_is_right() {
 #[test]
 fn a_held_tile_works_in_place() {
     for (settings, kind) in holding_engines().flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
-        let most = (2 * settings.isa.vector_bytes() / kind.size()).min(8);
+        let most = (2 * register_bytes(&settings) / kind.size()).min(8);
         for (m, n) in (2..=most).flat_map(|m| [(m, 1), (m, 5)]) {
             let trial = Trial {
                 overwrites_y: true,
@@ -86,7 +86,7 @@ fn what_no_tile_holds_takes_the_next_way() {
 #[test]
 fn ragged_edges_are_right() {
     for (settings, kind) in engines(1).flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
-        let lanes = settings.isa.vector_bytes() / kind.size();
+        let lanes = register_bytes(&settings) / kind.size();
         let edges = (1..=14).map(|registers| registers * lanes);
         let rows = edges.flat_map(|edge| [edge, edge + 1, edge + 2]);
         for m in rows.filter(|m| (2..=128).contains(m)) {

@@ -25,3 +25,11 @@ fn engines(threads: usize) -> impl Iterator<Item = Settings> {
         ..Settings::default()
     })
 }
+
+/// Of the widest tiles. Emulated AVX-512 has them at 64 bytes too.
+fn register_bytes(settings: &Settings) -> usize {
+    match settings.isa.to_string().contains("512") {
+        true => 64,
+        false => settings.isa.vector_bytes(),
+    }
+}
