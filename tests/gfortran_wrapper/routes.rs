@@ -27,6 +27,19 @@ fn constant_tiny_products_leave_no_call() {
 }
 
 #[test]
+fn three_constant_rows_times_any_columns_are_exact_and_inline() {
+    let folder = Folder::with("p.f90", include_str!("programs/three_rows.f90"));
+    for gfortran in Gfortran::ALL {
+        folder.compile(gfortran, "-O3 -march=native p.f90");
+        let (outcome, profile) = folder.program().arg("20000").profiled();
+        // Only the last, long product is the library's.
+        let shapes = Vec::from_iter(profile.sites.iter().map(|site| site.shape));
+        assert_eq!((&*outcome.stdout, profile.calls()), ("PASS\n", 1));
+        assert_eq!(shapes, [[3, 5, 20000]]);
+    }
+}
+
+#[test]
 fn run_time_extents_choose_the_route_and_wrong_ones_stop() {
     let folder = Folder::with("p.f90", include_str!("programs/routes.f90"));
     for gfortran in Gfortran::ALL {

@@ -50,6 +50,10 @@ INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) 
 #endif
     return TYPED(keeping_c)(p);
   case KEEPING_A:
+#if HAS_VECTORS && CATEGORY == REAL && defined __AVX__
+    if (sizeof(Element) == 8 && p.m == 3 && IS_CONSTANT(p.c.row_stride) && p.c.row_stride == 1)
+      return TYPED(keeping_three_rows)(p);
+#endif
     return TYPED(keeping_a)(p);
   case BY_SCALARS:
     return TYPED(by_scalars)(p);

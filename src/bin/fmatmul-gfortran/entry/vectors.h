@@ -87,6 +87,19 @@ INLINE void TYPED(three_rows)(struct product p) {
   UNROLLED(j, p.n, STRAIGHT) *(Narrow *)&C(0, j) = top[j], C(2, j) = bottom[j];
 }
 
+#ifdef __AVX__
+/* The same for any number of columns, with `a` kept in registers. The last row comes twice. */
+INLINE void TYPED(keeping_three_rows)(struct product p) {
+  Wide a[KEPT];
+  UNROLLED(l, p.k, KEPT) a[l] = (Wide){A(0, l), A(1, l), A(2, l), A(2, l)};
+  for (index j = 0; j < p.n; j++) {
+    Wide sums = {0};
+    UNROLLED(l, p.k, KEPT) sums += a[l] * B(l, j);
+    *(Narrow *)&C(0, j) = (union { Wide wide; Narrow narrow; }){sums}.narrow, C(2, j) = sums[2];
+  }
+}
+#endif
+
 /* The same for long sums of two or three rows. */
 INLINE void TYPED(keeping_c_in_vectors)(struct product p) {
   Narrow top[STRAIGHT];
