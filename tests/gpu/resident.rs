@@ -1,7 +1,7 @@
 //! Device matrices: on the mock card, and in host memory.
 
 use crate::rig::{Installed, Observed};
-use crate::scenarios::{played, played_on};
+use crate::rig::{played, played_on};
 use std::iter::successors;
 
 const EVERYWHERE: &str = "forms large chain threads numbers mismatches fork";

@@ -171,12 +171,21 @@ impl Observed {
 
     #[track_caller]
     pub fn warned_once(self, cause: &str) -> Self {
-        let is_it = matches!(self.outcome.warnings()[..], [warning] if warning.contains(cause));
-        assert!(
-            is_it,
-            "expected one warning with {cause:?} from {}",
-            self.outcome
-        );
+        self.outcome.assert_warned_once(cause);
         self
     }
+}
+
+/// Scenarios, in a new process of this test program.
+pub fn played_on(parts: &[Installed], names: &str) -> Run {
+    let run = Run::new(std::env::current_exe().unwrap());
+    with_parts(
+        parts,
+        run.args(["--ignored", "--nocapture", "scenarios::play"]),
+    )
+    .env("SCENARIOS", names)
+}
+
+pub fn played(names: &str) -> Run {
+    played_on(EVERYTHING, names)
 }

@@ -1,7 +1,7 @@
 //! Batches in host memory on their way through the mock card.
 
 use crate::rig::Observed;
-use crate::scenarios::played;
+use crate::rig::played;
 use crate::support::Run;
 use std::iter::successors;
 

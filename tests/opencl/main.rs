@@ -10,4 +10,5 @@ mod choice;
 mod device;
 mod faults;
 mod rig;
+#[path = "../gpu/scenarios/mod.rs"]
 mod scenarios;

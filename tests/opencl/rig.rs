@@ -206,12 +206,7 @@ impl Seen {
 
     #[track_caller]
     pub fn warned_once(self, cause: &str) -> Self {
-        let is_it = matches!(self.outcome.warnings()[..], [warning] if warning.contains(cause));
-        assert!(
-            is_it,
-            "expected one warning with {cause:?} from {}",
-            self.outcome
-        );
+        self.outcome.assert_warned_once(cause);
         self
     }
 }

@@ -142,6 +142,12 @@ impl Outcome {
         let is_warning = |line: &&str| line.starts_with("fmatmul: warning:");
         self.stderr.lines().filter(is_warning).collect()
     }
+
+    #[track_caller]
+    pub fn assert_warned_once(&self, cause: &str) {
+        let is_it = matches!(self.warnings()[..], [warning] if warning.contains(cause));
+        assert!(is_it, "expected one warning with {cause:?} from {self}");
+    }
 }
 
 impl fmt::Display for Outcome {

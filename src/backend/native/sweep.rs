@@ -62,11 +62,12 @@ unsafe fn strip(family: &Family, height: usize, run: &mut Run, cols: usize) {
         // Narrow tiles leave the multipliers idle, so several share the missing columns.
         let tiles = cols.div_ceil(width);
         let missing = tiles * width - cols;
-        let (narrow, narrow_tiles) = match 2 * width - missing {
-            _ if missing <= tiles => (width - 1, missing),
-            both => (both / 2, 2 - both % 2),
+        let (whole, narrow, narrow_tiles) = if missing <= tiles {
+            (tiles - missing, width - 1, missing)
+        } else {
+            let last_two = 2 * width - missing;
+            (tiles - 2, last_two / 2, 2 - last_two % 2)
         };
-        let whole = tiles - if missing <= tiles { missing } else { 2 };
         if whole > 0 {
             cover(run, width, whole);
         }

@@ -167,3 +167,21 @@ pub fn reset() {
         .times(&model)
         .assert_is(&fresh.matmul(&fresh).unwrap());
 }
+
+/// Matrices reach a device whose kernel then does not build.
+pub fn stranded() {
+    let view = View::column_major(&[1.0, 2.0, 3.0, 4.0], 2, 2).unwrap();
+    let [a, mut c] = [(); 2].map(|()| DeviceMatrix::new(view).unwrap());
+    assert!(a.is_on_gpu() && c.is_on_gpu());
+    c.update(2.0, &a, &a, Some(1.0)).unwrap();
+    assert_eq!(c.to_vec().unwrap(), [15.0, 22.0, 33.0, 48.0]);
+    assert_eq!(
+        a.matmul(&a).unwrap().to_vec().unwrap(),
+        [7.0, 10.0, 15.0, 22.0]
+    );
+    assert_eq!(
+        fmatmul::matmul::<f64>(view, view).unwrap(),
+        [7.0, 10.0, 15.0, 22.0]
+    );
+    assert!(!c.is_on_gpu() && !DeviceMatrix::new(view).unwrap().is_on_gpu());
+}

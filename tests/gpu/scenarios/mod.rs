@@ -1,5 +1,5 @@
 //! What a Rust program does with device matrices and batches. Each scenario runs in a process of its own:
-//! against the mock, with no GPU at all, or from `scripts/gpu-test` on a real card.
+//! against a mock, on OpenCL, with no GPU at all, or from `scripts/gpu-test` on a real card.
 
 mod batches;
 mod forms;
@@ -7,8 +7,6 @@ mod mishaps;
 mod model;
 mod numbers;
 
-use crate::rig::{EVERYTHING, Installed, with_parts};
-use crate::support::Run;
 use std::env;
 
 /// The names in `SCENARIOS` say what to do. `EXPECT_HOST` says that device matrices must not be on a GPU.
@@ -27,6 +25,7 @@ fn play() {
             "full" => mishaps::full_device(),
             "failure" => mishaps::failure(),
             "reset" => mishaps::reset(),
+            "stranded" => mishaps::stranded(),
             "batches" => batches::every_form(),
             "batch_update" => batches::update(false),
             "batch_overflow" => batches::update(true),
@@ -34,19 +33,6 @@ fn play() {
         }
     }
     println!("\nPASS");
-}
-
-pub fn played_on(parts: &[Installed], names: &str) -> Run {
-    let run = Run::new(env::current_exe().unwrap());
-    with_parts(
-        parts,
-        run.args(["--ignored", "--nocapture", "scenarios::play"]),
-    )
-    .env("SCENARIOS", names)
-}
-
-pub fn played(names: &str) -> Run {
-    played_on(EVERYTHING, names)
 }
 
 fn expects_gpu() -> bool {
