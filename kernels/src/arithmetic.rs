@@ -28,6 +28,11 @@ pub trait Arithmetic<R: Word> {
     }
     /// One part at a time, so that a tile needs only one register for factors.
     unsafe fn step(sum: R, a: R, factor: R, part: usize) -> R;
+    /// The term that [`Self::step`] adds.
+    #[inline(always)]
+    unsafe fn term(a: R, factor: R, part: usize) -> R {
+        Self::step(R::zero(), a, factor, part)
+    }
     /// What [`Self::finish`] needs to know of the epilogue: the signs with which two complex sums meet.
     #[inline(always)]
     unsafe fn signs(_: &Epilogue) -> R {
@@ -74,6 +79,10 @@ impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Real<S, 
     unsafe fn step(sum: R, a: R, factor: R, _: usize) -> R {
         a.mul_add_floats(factor, sum, S)
     }
+    #[inline(always)]
+    unsafe fn term(a: R, factor: R, _: usize) -> R {
+        a.mul_floats(factor, S)
+    }
 }
 
 impl<R: Register, const S: usize> Lanewise<R> for Real<S> {}
@@ -97,6 +106,10 @@ impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Complex<
     #[inline(always)]
     unsafe fn step(sum: R, a: R, factor: R, _: usize) -> R {
         a.mul_add_floats(factor, sum, S)
+    }
+    #[inline(always)]
+    unsafe fn term(a: R, factor: R, _: usize) -> R {
+        a.mul_floats(factor, S)
     }
     #[inline(always)]
     unsafe fn signs(epilogue: &Epilogue) -> R {

@@ -3,7 +3,7 @@
 // Register operations under the contract of `Word`. Indexed loops over constants are what the compiler unrolls.
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
-use crate::simd::{Pair, Register, Word, gathered, in_even_lanes, repeated};
+use crate::simd::{Pair, Register, Word, gathered, in_even_lanes};
 
 /// What to do with finished sums. The scalars have the result's type. Integers can only be added.
 #[derive(Clone, Copy, Debug)]
@@ -211,13 +211,6 @@ impl<const S: usize, const PARTS: usize> Floats<S, PARTS> {
         R::load(part, S).opaque()
     }
 
-    /// `x · factor`. Adding −0 changes nothing.
-    #[inline(always)]
-    unsafe fn multiply<R: Register>(x: R, factor: R) -> R {
-        let lanes = u128::MAX / (u128::MAX >> (128 - 8 * S));
-        x.mul_add_floats(factor, repeated(u128::from(Self::SIGN) * lanes), S)
-    }
-
     /// The factors for `x` and for `x` with its parts exchanged, whose sum is `scalar · x`.
     #[inline(always)]
     unsafe fn complex_factors<R: Register>(scalar: &[u8; 16]) -> Pair<R> {
@@ -230,7 +223,7 @@ impl<const S: usize, const PARTS: usize> Floats<S, PARTS> {
 
     #[inline(always)]
     unsafe fn multiply_complex<R: Register>(x: R, factors: Pair<R>) -> R {
-        x.mul_add_floats(factors[0], Self::multiply(x.swap(S), factors[1]), S)
+        x.mul_add_floats(factors[0], x.swap(S).mul_floats(factors[1], S), S)
     }
 }
 
@@ -253,7 +246,7 @@ impl<R: Register, const S: usize, const PARTS: usize> Numbers<R> for Floats<S, P
         }
         if epilogue.has(Epilogue::REAL_ALPHA) {
             let alpha = Self::factor(epilogue.alpha.as_ptr());
-            for_each!(sums, addend, |sum, _| Self::multiply(sum, alpha));
+            for_each!(sums, addend, |sum, _| sum.mul_floats(alpha, S));
         } else if is_complex && epilogue.has(Epilogue::COMPLEX_ALPHA) {
             let alpha = Self::complex_factors(&epilogue.alpha);
             for_each!(sums, addend, |sum, _| Self::multiply_complex(sum, alpha));

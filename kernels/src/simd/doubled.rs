@@ -74,6 +74,7 @@ impl<R: Register> Register for Doubled<R> {
         and(other;),
         xor(other;),
         add_floats(other; size),
+        mul_floats(factor; size),
         mul_add_floats(factor, sum; size),
         add_integers(other; size),
         mul_integers(other; size),

@@ -193,6 +193,7 @@ pub trait Register: Word {
     unsafe fn zip(self, other: Self, size: usize) -> [Self; 2];
 
     unsafe fn add_floats(self, other: Self, size: usize) -> Self;
+    unsafe fn mul_floats(self, factor: Self, size: usize) -> Self;
     /// `self * factor + sum`, fused where the instruction set can.
     unsafe fn mul_add_floats(self, factor: Self, sum: Self, size: usize) -> Self;
 

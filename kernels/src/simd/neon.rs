@@ -98,6 +98,13 @@ impl Register for Neon {
         }
     }
     #[inline(always)]
+    unsafe fn mul_floats(self, factor: Self, size: usize) -> Self {
+        match size {
+            4 => call!(vmulq_f32, self, factor),
+            _ => call!(vmulq_f64, self, factor),
+        }
+    }
+    #[inline(always)]
     unsafe fn mul_add_floats(self, factor: Self, sum: Self, size: usize) -> Self {
         match size {
             4 => call!(vfmaq_f32, sum, self, factor),

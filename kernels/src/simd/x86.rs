@@ -32,6 +32,7 @@ macro_rules! implement {
         unpack: [$(($size:pat, $low:path, $high:path)),*],
         sort_unpacked: $sort:expr,
         add_floats: [$addf4:path, $addf8:path],
+        mul_floats: [$mulf4:path, $mulf8:path],
         mul_add_floats: [$fma4:path, $fma8:path],
         add_integers: [$add1:path, $add2:path, $add4:path, $add8:path],
         mul_integers: [$mul2:path, $mul4:path, $mul_widening:path $(, $mul8:path)?],
@@ -115,6 +116,13 @@ macro_rules! implement {
                 }
             }
             #[inline(always)]
+            unsafe fn mul_floats(self, factor: Self, size: usize) -> Self {
+                match size {
+                    4 => call!($mulf4, self, factor),
+                    _ => call!($mulf8, self, factor),
+                }
+            }
+            #[inline(always)]
             unsafe fn mul_add_floats(self, factor: Self, sum: Self, size: usize) -> Self {
                 match size {
                     4 => call!($fma4, self, factor, sum),
@@ -164,6 +172,7 @@ macro_rules! register_128 {
             ],
             sort_unpacked: |low, high| [low, high],
             add_floats: [_mm_add_ps, _mm_add_pd],
+            mul_floats: [_mm_mul_ps, _mm_mul_pd],
             mul_add_floats: [$fma4, $fma8],
             add_integers: [_mm_add_epi8, _mm_add_epi16, _mm_add_epi32, _mm_add_epi64],
             mul_integers: [_mm_mullo_epi16, $mul4, _mm_mul_epu32],
@@ -193,6 +202,7 @@ register! {
     ],
     sort_unpacked: sort_256,
     add_floats: [_mm256_add_ps, _mm256_add_pd],
+    mul_floats: [_mm256_mul_ps, _mm256_mul_pd],
     mul_add_floats: [_mm256_fmadd_ps, _mm256_fmadd_pd],
     add_integers: [_mm256_add_epi8, _mm256_add_epi16, _mm256_add_epi32, _mm256_add_epi64],
     mul_integers: [_mm256_mullo_epi16, _mm256_mullo_epi32, _mm256_mul_epu32],
@@ -212,6 +222,7 @@ register! {
     ],
     sort_unpacked: sort_512,
     add_floats: [_mm512_add_ps, _mm512_add_pd],
+    mul_floats: [_mm512_mul_ps, _mm512_mul_pd],
     mul_add_floats: [_mm512_fmadd_ps, _mm512_fmadd_pd],
     add_integers: [_mm512_add_epi8, _mm512_add_epi16, _mm512_add_epi32, _mm512_add_epi64],
     mul_integers: [_mm512_mullo_epi16, _mm512_mullo_epi32, _mm512_mul_epu32, mullo_epi64_512],

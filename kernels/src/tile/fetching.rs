@@ -17,6 +17,18 @@ pub struct FetchingRun {
 /// The requests go out evenly. In bursts between tiles they overflow the core's queue of misses, and gain nothing.
 pub struct Fetching<M, R, const HEIGHT: usize, const WIDTH: usize>(PhantomData<(M, R)>);
 
+impl<M, R, const HEIGHT: usize, const WIDTH: usize> Fetching<M, R, HEIGHT, WIDTH> {
+    #[inline(always)]
+    unsafe fn fetch(arguments: &FetchingRun, ahead: &mut [*const u8; 3]) {
+        // From memory, since the columns of `b` take the general registers.
+        let steps = afresh(&arguments.steps);
+        for side in 0..3 {
+            prefetch(ahead[side]);
+            ahead[side] = ahead[side].wrapping_add(steps[side]);
+        }
+    }
+}
+
 impl<M: Arithmetic<R>, R: Word, const HEIGHT: usize, const WIDTH: usize> Kernel
     for Fetching<M, R, HEIGHT, WIDTH>
 {
@@ -30,14 +42,14 @@ impl<M: Arithmetic<R>, R: Word, const HEIGHT: usize, const WIDTH: usize> Kernel
         for _ in 0..run.tiles {
             let [mut a, mut b, c] = tile;
             let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
-            for _ in 0..run.depth {
-                // From memory, since the columns of `b` take the general registers.
-                let steps = afresh(&arguments.steps);
-                for side in 0..3 {
-                    prefetch(ahead[side]);
-                    ahead[side] = ahead[side].wrapping_add(steps[side]);
-                }
-                Outer::<M, R, DENSE, HEIGHT, WIDTH>::step(run, &mut sums, &mut a, &mut b);
+            let starts_unfused = Outer::<M, R, DENSE, HEIGHT, WIDTH>::STARTS_UNFUSED;
+            if starts_unfused {
+                Self::fetch(arguments, &mut ahead);
+                Outer::<M, R, DENSE, HEIGHT, WIDTH>::step::<true>(run, &mut sums, &mut a, &mut b);
+            }
+            for _ in usize::from(starts_unfused)..run.depth {
+                Self::fetch(arguments, &mut ahead);
+                Outer::<M, R, DENSE, HEIGHT, WIDTH>::step::<false>(run, &mut sums, &mut a, &mut b);
             }
             let run = run.afresh();
             Outer::<M, R, DENSE, HEIGHT, WIDTH>::write(run, sums, c);
