@@ -52,6 +52,9 @@ fn class_of(threshold: &str) -> Option<Class> {
     Some(match threshold {
         // A rival library is for the scoreboard to measure, and the way of a cache is a fact.
         _ if threshold.contains("blas") || starts(&["mkl", "colliding"]) => return None,
+        // So are element loops, which need cold memory.
+        _ if starts(&["fetched_slice"]) => return None,
+        _ if starts(&["held_block"]) => class(&[[9..=128, 2..=16, 2..=64]], &["nn"], 80),
         _ if starts(&["gram"]) => class(&[[40..=300, 16..=200, 1..=1]], &["ng", "tg"], 40),
         _ if starts(&["cost_per", "reading", "shared", "least_step"]) => threaded(class(
             &[

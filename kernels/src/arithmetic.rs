@@ -108,10 +108,6 @@ impl<R: Register, const S: usize, const PARTS: usize> Arithmetic<R> for Complex<
         a.mul_add_floats(factor, sum, S)
     }
     #[inline(always)]
-    unsafe fn term(a: R, factor: R, _: usize) -> R {
-        a.mul_floats(factor, S)
-    }
-    #[inline(always)]
     unsafe fn signs(epilogue: &Epilogue) -> R {
         let both = const {
             let (plus, minus) = (

@@ -68,7 +68,9 @@ impl SingleStrips {
             } else {
                 narrowest
             };
-            if let Some(family) = family {
+            if let Some(family) = family
+                && family.lanes <= rows
+            {
                 let height = rows.div_ceil(family.lanes);
                 if height <= family.tall {
                     // Whether a taller strip of several columns pays depends on the depth.
@@ -119,8 +121,8 @@ pub struct Kernels {
     pub element_bytes: isize,
     /// For dense columns of `a` and `c`, widest first.
     pub outer: &'static [Family],
-    /// For two or three such rows of real(4), where it halves the loads and multiplications.
-    pub twos: Option<&'static Family>,
+    /// For such rows that fill 8 to 15 bytes, of real(4) or of narrow integers.
+    pub eight_bytes: Option<&'static Family>,
     /// For rows that fill more than half of the widest register, but not all of it.
     pub halves: Option<&'static Family>,
     /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
@@ -158,7 +160,9 @@ impl Kernels {
                 return family;
             }
         }
-        self.twos.filter(|_| rows > 1).unwrap_or(self.single)
+        self.eight_bytes
+            .filter(|family| family.lanes <= rows)
+            .unwrap_or(self.single)
     }
 
     /// The family whose tiles cover `rows` in the fewest registers.

@@ -25,12 +25,12 @@ pub struct InPlace {
 }
 
 impl InPlace {
-    const fn strided<A: Promotes<T>, T: Scalar + Promotes<T>>(kind: Kind) -> Self {
+    const fn strided<A: Promotes<T>, T: Scalar + Promotes<T>, R: Word>(kind: Kind) -> Self {
         Self {
             kind,
             strided: InPlaceTiles {
-                dots: Baseline::enter::<StridedDots<A, T>>,
-                columns: Baseline::enter::<StridedColumns<A, T>>,
+                dots: R::enter::<StridedDots<A, T>>,
+                columns: R::enter::<StridedColumns<A, T>>,
             },
             promoting: None,
         }
@@ -44,7 +44,7 @@ impl InPlace {
                 dots: R::enter::<PromotingDots<A, T, M, R>>,
                 columns: R::enter::<PromotingColumns<A, T, M, R>>,
             }),
-            ..Self::strided::<A, T>(kind)
+            ..Self::strided::<A, T, Baseline>(kind)
         }
     }
 
@@ -53,7 +53,7 @@ impl InPlace {
         macro_rules! list {
             ($own:ident: $to:ty, $math:ty, [$($kind:ident: $from:ty),*]) => {
                 const { &[
-                    Self::strided::<$to, $to>(Kind::$own),
+                    Self::strided::<$to, $to, Baseline>(Kind::$own),
                     $(Self::promoting::<$from, $to, $math, R>(Kind::$kind)),*
                 ] }
             };
@@ -73,12 +73,14 @@ impl InPlace {
         }
     }
 
-    /// No vector unit multiplies these.
-    pub(crate) const INTEGER16: [Self; 5] = [
-        Self::strided::<i128, i128>(Kind::Integer16),
-        Self::strided::<i64, i128>(Kind::Integer8),
-        Self::strided::<i32, i128>(Kind::Integer4),
-        Self::strided::<i16, i128>(Kind::Integer2),
-        Self::strided::<i8, i128>(Kind::Integer1),
-    ];
+    /// No vector unit multiplies these, but with AVX2 comes `mulx`, which saves a quarter of the time.
+    pub(crate) const fn integer16<R: Word>() -> [Self; 5] {
+        [
+            Self::strided::<i128, i128, R>(Kind::Integer16),
+            Self::strided::<i64, i128, R>(Kind::Integer8),
+            Self::strided::<i32, i128, R>(Kind::Integer4),
+            Self::strided::<i16, i128, R>(Kind::Integer2),
+            Self::strided::<i8, i128, R>(Kind::Integer1),
+        ]
+    }
 }

@@ -16,6 +16,7 @@ mod kind;
 pub mod pack;
 mod scalar;
 pub mod simd;
+pub mod slices;
 mod tables;
 pub mod tile;
 

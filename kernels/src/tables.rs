@@ -9,8 +9,8 @@ use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Level, Register, Word};
 use crate::tile::{
-    Columns, Combine, DENSE, Dot, GATHERED, HALVES, MOST, Outer, PACKED, Rows, SINGLE, TWO, Tile,
-    register_bytes,
+    Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST, Outer, PACKED, Rows, SINGLE,
+    Tile, register_bytes,
 };
 
 /// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
@@ -166,9 +166,9 @@ const fn dense_outer<M: Arithmetic<R>, R: Register>(widest: bool, tuned: bool) -
     }
 }
 
-const fn twos<M: Arithmetic<R>, R: Word>() -> Option<&'static Family> {
-    if M::IS_REAL && M::SIZES[0] == 4 {
-        Some(const { &outer::<M, R, TWO>(false, false) })
+const fn eight_bytes<M: Arithmetic<R>, R: Word>() -> Option<&'static Family> {
+    if (M::IS_REAL || M::IS_INTEGER) && M::SIZES[0] <= 4 {
+        Some(const { &outer::<M, R, EIGHT_BYTES>(false, false) })
     } else {
         None
     }
@@ -257,13 +257,13 @@ macro_rules! kernel_set {
                     } else {
                         &[]
                     };
-                    const TWOS: Option<&Family> = twos::<$math, $single>();
+                    const NARROWEST: Option<&Family> = eight_bytes::<$math, $single>();
                     const HALVED: Option<&Family> = if $tuned { halves::<$math, $wide>() } else { None };
                     Kernels {
                         kinds: $kinds,
                         element_bytes: $kinds[0].size() as isize,
                         outer: OUTER,
-                        twos: TWOS,
+                        eight_bytes: NARROWEST,
                         halves: HALVED,
                         held: if $tuned && $holds {
                             HeldTiles::of(&[
@@ -286,7 +286,7 @@ macro_rules! kernel_set {
                             None
                         },
                         gathered: GATHERING,
-                        dense_strips: SingleStrips::of(OUTER, TWOS).with_halves(HALVED),
+                        dense_strips: SingleStrips::of(OUTER, NARROWEST).with_halves(HALVED),
                         gathered_strips: SingleStrips::of(GATHERING, None),
                         single: &const { outer::<$math, $element, SINGLE>(false, false) },
                         dot: $dot,
@@ -317,7 +317,7 @@ macro_rules! kernel_set {
                 named!(OPTIONAL, kernels!(Integer<2>, $single, Integer2, tuned: false)),
                 named!(OPTIONAL, kernels!(Integer<4>, $single, Integer4, tuned: false)),
                 named!(OPTIONAL, kernels!(Integer<8>, i64, Integer8, tuned: false)),
-                &INTEGER16,
+                named!(OPTIONAL, integer16::<$single>()),
             ],
             [
                 named!(OPTIONAL, kernels!(Real<4, 2>, Complex4 * Real4 = Complex4)),
@@ -344,25 +344,27 @@ impl KernelSet {
     }
 }
 
-static INTEGER16: Kernels = Kernels {
-    kinds: [Kind::Integer16; 3],
-    element_bytes: 16,
-    outer: &[],
-    twos: None,
-    halves: None,
-    held: HeldTiles::NONE,
-    fetching: None,
-    gathered: &[],
-    single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
-    dot: &[],
-    columns: &[],
-    rows: &[],
-    in_place: &InPlace::INTEGER16,
-    packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
-    dense_strips: SingleStrips::of(&[], None),
-    gathered_strips: SingleStrips::of(&[], None),
-    combine: i128::enter::<Combine<Integer<16>, i128>>,
-};
+const fn integer16<R: Word>() -> Kernels {
+    Kernels {
+        kinds: [Kind::Integer16; 3],
+        element_bytes: 16,
+        outer: &[],
+        eight_bytes: None,
+        halves: None,
+        held: HeldTiles::NONE,
+        fetching: None,
+        gathered: &[],
+        single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
+        dot: &[],
+        columns: &[],
+        rows: &[],
+        in_place: &const { InPlace::integer16::<R>() },
+        packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
+        dense_strips: SingleStrips::of(&[], None),
+        gathered_strips: SingleStrips::of(&[], None),
+        combine: i128::enter::<Combine<Integer<16>, i128>>,
+    }
+}
 
 /// CPUs that have only SSE2 are too rare to repay held tiles.
 #[cfg(target_arch = "x86_64")]

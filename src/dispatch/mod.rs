@@ -20,7 +20,7 @@ mod watch;
 
 pub use batch::execute_batch_with;
 pub use run::{Request, execute_with};
-pub use shortcut::{Caller, Prepared, Shortcuts};
+pub use shortcut::{Caller, Prepared, Shortcut, Shortcuts};
 pub use site::{File, Site};
 
 use crate::host::settings::Settings;

@@ -11,6 +11,7 @@ use crate::tuning::{Cpu, Tuning};
 use crate::update::{Scaling, Update};
 use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::{Epilogue, KernelSet};
+use std::hint::assert_unchecked;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
 use std::{mem, ptr};
 
@@ -145,6 +146,8 @@ impl<'a> Shortcuts<'a> {
             kernels: self.kernels.uniform(kind)?,
             tuning: self.tuning,
         };
+        // SAFETY: so the tables are built. For a constant kind, it saves a load and a register.
+        unsafe { assert_unchecked(engine.element_bytes == kind.size() as isize) };
         Some(Shortcut {
             engine,
             profiled: self.profiled,
@@ -216,6 +219,42 @@ impl Shortcut<'_> {
         // SAFETY: the caller's promise.
         is_taken
             .then(|| unsafe { small::multiply_dense(self.engine, addresses, layout, &prepared.0) })
+    }
+
+    /// Computes an update that has one column and no held tile, if its lines are dense, or does nothing.
+    ///
+    /// # Safety
+    /// As for [`Self::try_dense`].
+    #[inline(always)]
+    pub unsafe fn try_vector(
+        self,
+        addresses: [*mut u8; 3],
+        layout: &Layout,
+        prepared: &Prepared,
+    ) -> Option<()> {
+        let is_taken = self.profiled.is_none() && small::takes_vector(self.engine, layout);
+        // SAFETY: the caller's promise.
+        is_taken
+            .then(|| unsafe { small::multiply_vector(self.engine, addresses, layout, &prepared.0) })
+    }
+
+    /// The same for one row, as its transpose.
+    ///
+    /// # Safety
+    /// As for [`Self::try_dense`].
+    #[inline(always)]
+    pub unsafe fn try_row(
+        self,
+        [c, a, b]: [*mut u8; 3],
+        layout: &Layout,
+        prepared: &Prepared,
+    ) -> Option<()> {
+        let (layout, prepared) = (&layout.transposed(), &Prepared(prepared.0.transposed()));
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.try_held([c, b, a], layout, prepared)
+                .or_else(|| self.try_vector([c, b, a], layout, prepared))
+        }
     }
 
     /// For a result that may overlap an operand, as in `x = matmul(r, x)`: it is computed on the stack, and

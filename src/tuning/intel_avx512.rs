@@ -2,6 +2,7 @@
 
 use super::default;
 use super::table::{NEVER, Tuning};
+use fmatmul_kernels::slices;
 
 pub const TUNING: Tuning = Tuning {
     // The engine led OpenBLAS by 1 to 37%. MKL led by up to 15% on one thread; below 1000, checking
@@ -20,5 +21,10 @@ pub const TUNING: Tuning = Tuning {
     few_streams: 16,
     // and 2 to 3%.
     many_streams: 24,
+
+    // Estimates: those of Zen 4, which has the same registers.
+    held_block_columns: 4,
+    held_block_registers: 32,
+    fetched_slice_bytes: slices::LEAST_BYTES,
     ..default::TUNING
 };

@@ -88,6 +88,12 @@ table! {
     gathered_terms,
     /// and up to this depth.
     gathered_depth,
+    /// Blocks of held tiles repay loading `a` from this many columns,
+    held_block_columns,
+    /// and give it this many registers.
+    held_block_registers,
+    /// A matrix of this many bytes, times a vector, asks for the memory that follows it.
+    fetched_slice_bytes,
     /// `a` is packed if its columns, a power of two apart, spread over this many bytes.
     crowded_bytes,
     /// A batch of this many bytes fetches later members while it works.

@@ -53,6 +53,11 @@ pub const TUNING: Tuning = Tuning {
     // Gathering is two to three times as fast at 4×2×2, and ties here. Dot tiles win beyond this depth.
     gathered_terms: 512,
     gathered_depth: 16,
+    held_block_columns: 8,
+    // They lose at 16.
+    held_block_registers: 14,
+    // Any such hint loses 10% or more.
+    fetched_slice_bytes: NEVER,
     // Packing gained 15% at this size, and lost 10% at half of it.
     crowded_bytes: 64 << 10,
     // Twice L2.

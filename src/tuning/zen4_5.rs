@@ -2,6 +2,7 @@
 
 use super::default;
 use super::table::{NEVER, Tuning};
+use fmatmul_kernels::slices;
 
 pub const TUNING: Tuning = Tuning {
     // The engine led the better of OpenBLAS and MKL by 11% on a Zen 4, and by 16% on a Zen 5. No other BLAS was measured.
@@ -15,5 +16,10 @@ pub const TUNING: Tuning = Tuning {
     streamed_row_bytes: 64,
     // and 4 to 6%.
     few_streams: 16,
+
+    // Both kinds of tile were timed on the same shapes, and slices with and without hints.
+    held_block_columns: 4,
+    held_block_registers: 32,
+    fetched_slice_bytes: slices::LEAST_BYTES,
     ..default::TUNING
 };

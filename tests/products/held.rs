@@ -4,7 +4,7 @@ use crate::trial::guarded::Layout;
 use crate::trial::statement::{Added, Statement};
 use crate::trial::{BLAS_KINDS, Trial};
 use crate::{engines, register_bytes};
-use fmatmul::internals::{Form, Kind, Settings};
+use fmatmul::internals::{Form, Kind, Settings, Tuning};
 
 fn holding_engines() -> impl Iterator<Item = Settings> {
     engines(1).filter(|settings| settings.isa.to_string() != "sse2")
@@ -68,8 +68,13 @@ fn what_no_tile_holds_takes_the_next_way() {
     let settings = engines(1).last().unwrap();
     for (shape, form, way) in [
         ([3, 3, 5000], 0, "small"),
-        ([3, 3, 8000], 0, "general"),
-        ([1, 5, 1], 0, "small"),
+        ([3, 3, 16_000], 0, "general"),
+        ([1, 5, 1], 0, "vector"),
+        ([70, 70, 1], 0, "vector"),
+        ([70, 70, 1], Form::TRANSPOSE_X, "vector"),
+        ([1, 70, 70], 0, "row"),
+        ([1, 70, 70], Form::TRANSPOSE_Y, "row"),
+        ([400, 400, 1], 0, "general"),
         ([4, 0, 4], 0, "general"),
         ([40, 40, 3], Form::MAY_OVERLAP, "small"),
         ([40, 40, 30], Form::MAY_OVERLAP, "general"),
@@ -100,6 +105,51 @@ fn ragged_edges_are_right() {
                     assert!(matches!(way, "held" | "dense"), "{trial:?}");
                 }
             }
+        }
+    }
+}
+
+/// Each kind of tile that a vector meets without a plan, on either side.
+#[test]
+fn the_ways_for_vectors_are_right() {
+    let lengths = [2, 3, 9, 17, 33, 70, 131];
+    for (settings, kind) in engines(1).flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
+        for (m, k) in lengths.into_iter().flat_map(|m| lengths.map(|k| (m, k))) {
+            for (shape, form, way) in [
+                ([m, k, 1], 0, "vector"),
+                ([m, k, 1], Form::TRANSPOSE_X, "vector"),
+                ([1, k, m], 0, "row"),
+                ([1, k, m], Form::TRANSPOSE_Y, "row"),
+            ] {
+                for statement in [None, Some(SCALED)] {
+                    let trial = Trial {
+                        statement,
+                        ..Trial::plain([kind; 2], shape, form)
+                    };
+                    let taken = trial.check_typed(&settings);
+                    let may_be_held = shape[0] > 1 && m <= 32 && k <= 16;
+                    assert!(taken == way || may_be_held && taken == "held", "{trial:?}");
+                }
+            }
+        }
+    }
+}
+
+/// More columns than the typed door keeps for itself, which threads share.
+#[test]
+fn very_many_columns_pass_through_a_held_tile() {
+    let tuning = &*Box::leak(Box::new(Tuning {
+        cost_per_thread: 1,
+        ..*Settings::default().tuning
+    }));
+    for (settings, kind) in engines(3).flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
+        for (form, statement) in [(0, None), (0, Some(SCALED)), (Form::TRANSPOSE_X, None)] {
+            let trial = Trial {
+                statement,
+                ..Trial::plain([kind; 2], [4, 5, 7001], form)
+            };
+            let way = trial.check_typed(&Settings { tuning, ..settings });
+            assert_eq!(way, "general", "{trial:?}");
         }
     }
 }

@@ -10,7 +10,7 @@ use fmatmul::internals::{
 };
 
 /// Small, vector, skinny and packed shapes, with ragged edges. The last is cut along its inner extent.
-const SHAPES: [[usize; 3]; 19] = [
+const SHAPES: [[usize; 3]; 21] = [
     [1, 1, 1],
     [2, 2, 2],
     [3, 5, 3],
@@ -23,6 +23,8 @@ const SHAPES: [[usize; 3]; 19] = [
     [5, 301, 1],
     [41, 3, 1],
     [90_001, 3, 1],
+    [20_001, 3, 3],
+    [3, 3, 40_001],
     [73, 6001, 1],
     [901, 703, 1],
     [1, 903, 701],
@@ -189,6 +191,53 @@ fn results_ignore_alignment() {
                     .0
             });
             assert!(aligned == skewed, "{kind} {m}x37x{n} on {}", settings.isa);
+        }
+    }
+}
+
+/// Some tiles start with a plain multiplication, which gives −0 where a sum from zero gives +0.
+#[test]
+fn a_sum_of_negative_zeros_is_positive() {
+    let is_real = |(kind, ..): &(Kind, _, _)| !kind.is_complex();
+    let shallow = BLAS_KINDS.map(|kind| (kind, [301, 1, 301], false));
+    for (kind, [m, k, n], transposed) in cases().chain(shallow).filter(is_real) {
+        let a = Numbers::new(kind, [m, k], transposed, || -2.0);
+        let b = Numbers::new(kind, [k, n], false, || 0.0);
+        for settings in engines(1) {
+            let (c, _) = a.times(&b, &settings);
+            let is_positive = c.iter().all(|x| x[0].to_bits() == 0);
+            assert!(is_positive, "{kind} {m}x{k}x{n} on {}", settings.isa);
+        }
+    }
+}
+
+/// A single term that underflows shows by its sign which kind of tile computed it.
+#[test]
+fn the_sign_of_an_underflow_ignores_alignment_and_the_thread_count() {
+    let tuning = &*Box::leak(Box::new(Tuning {
+        cost_per_thread: 1,
+        ..*Settings::default().tuning
+    }));
+    for (kind, tiny) in [(Kind::Real4, 1e-30), (Kind::Real8, 1e-200)] {
+        for (settings, m) in engines(1).flat_map(|all| (4001..4016).map(move |m| (all, m))) {
+            let b = Numbers::new(kind, [1, 37], false, || tiny);
+            let signs = |at_end, threads| {
+                let layout = Layout {
+                    at_end,
+                    padding: 4032 - m,
+                    ..Layout::default()
+                };
+                let settings = Settings {
+                    threads: Some(threads),
+                    tuning,
+                    ..settings
+                };
+                let (c, _) = Numbers::laid_out(kind, [m, 1], layout, || -tiny).times(&b, &settings);
+                c.iter().map(|x| x[0].to_bits()).collect::<Vec<_>>()
+            };
+            let usual = signs(false, 1);
+            let is_same = signs(true, 1) == usual && signs(true, 3) == usual;
+            assert!(is_same, "{kind} {m} rows on {}", settings.isa);
         }
     }
 }

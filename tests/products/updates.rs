@@ -168,7 +168,7 @@ fn any_tuning_gives_right_results() {
         let mut tuning = *CpuFamily::Other.tuning();
         for (_, value) in tuning.entries() {
             *value = random
-                .choice([1, value.div_ceil(3), *value, *value * 5])
+                .choice([1, value.div_ceil(3), *value, value.saturating_mul(5)])
                 .unwrap();
         }
         &*Box::leak(Box::new(tuning))

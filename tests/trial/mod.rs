@@ -101,6 +101,10 @@ impl Trial {
                 "held"
             } else if takes(TypedCall::try_dense) {
                 "dense"
+            } else if takes(TypedCall::try_vector) {
+                "vector"
+            } else if takes(TypedCall::try_row) {
+                "row"
             } else if takes(TypedCall::try_shortcut) {
                 "small"
             } else {

@@ -56,7 +56,7 @@ const STATEMENTS: [&str; 9] = [
     "(C + P) * 2",
 ];
 const OPEN_AXES: [&str; 12] = ["", "", "", "", "m", "k", "n", "m", "k", "mn", "kn", "mkn"];
-const RUN_TIME_EXTENTS: [usize; 14] = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 19, 32, 47];
+const RUN_TIME_EXTENTS: [usize; 16] = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 19, 32, 47, 67, 139];
 
 /// Which elements of the caller's array a statement uses.
 #[derive(Clone, Copy, PartialEq)]

@@ -182,7 +182,7 @@ macro_rules! register_128 {
 register_128!(sse2::Sse2, "sse2", unfused_ps, unfused_pd, mullo_epi32_sse2);
 register_128!(
     half_avx2::HalfAvx2,
-    "avx2,fma",
+    "avx2,fma,bmi2",
     _mm_fmadd_ps,
     _mm_fmadd_pd,
     _mm_mullo_epi32

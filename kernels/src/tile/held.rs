@@ -19,6 +19,22 @@ pub struct Layout {
     pub c: [isize; 2],
 }
 
+impl Layout {
+    /// Of `cᵀ = bᵀ · aᵀ`.
+    #[inline(always)]
+    pub fn transposed(&self) -> Self {
+        let [a, b, c] = [self.b, self.a, self.c].map(|[row, col]| [col, row]);
+        Self {
+            m: self.n,
+            k: self.k,
+            n: self.m,
+            a,
+            b,
+            c,
+        }
+    }
+}
+
 /// `a` and `b` have dense columns, and the sums overwrite `c`. The epilogue is not read.
 pub const BARE: u8 = 0;
 /// `a` has dense columns.

@@ -24,7 +24,7 @@ pub use dot::Dot;
 pub use fetching::{Fetching, FetchingRun};
 pub use held::{BARE, BY_COLUMNS, BY_ROWS, Held, Layout};
 pub use outer::{
-    DENSE, GATHERED, HALVES, Outer, PACKED, PREFETCH_BYTES, SINGLE, TWO, register_bytes,
+    DENSE, EIGHT_BYTES, GATHERED, HALVES, Outer, PACKED, PREFETCH_BYTES, SINGLE, register_bytes,
 };
 pub use promoting::{PromotingColumns, PromotingDots};
 pub use rows::Rows;

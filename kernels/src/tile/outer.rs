@@ -14,8 +14,8 @@ pub const DENSE: u8 = 1;
 pub const PACKED: u8 = 2;
 /// Elements of neighbouring rows, at any strides, read one by one.
 pub const GATHERED: u8 = 3;
-/// Two neighbouring elements, where four would fill the narrowest register.
-pub const TWO: u8 = 4;
+/// Neighbouring elements that fill half of the narrowest register.
+pub const EIGHT_BYTES: u8 = 4;
 /// Neighbouring elements that fill more than half of it, as two halves that overlap. One register high.
 pub const HALVES: u8 = 5;
 
@@ -23,7 +23,7 @@ pub const HALVES: u8 = 5;
 pub const fn register_bytes<M: Arithmetic<R>, R: Word>(layout: u8) -> usize {
     match layout {
         SINGLE => M::SIZES[0],
-        TWO => 2 * M::SIZES[0],
+        EIGHT_BYTES => 8,
         _ => R::BYTES,
     }
 }
@@ -63,10 +63,10 @@ impl<
     };
 
     /// On Zen 3 a tile's stores wait behind the next tile's multiply-adds, until the core stalls. Plain
-    /// multiplications let them pass, which saves 12 cycles a tile: 20% at a depth of 8. It changes the sign
-    /// of a term that underflows to zero, so all tiles of a family must agree.
+    /// multiplications let them pass, which saves 12 cycles a tile: 20% at a depth of 8. Complex tiles gain
+    /// nothing. It changes the sign of a term that underflows to zero, so all tiles of a family must agree.
     pub(super) const STARTS_UNFUSED: bool =
-        R::BYTES == 32 && !M::IS_INTEGER && CHAINS == 1 && (LAYOUT == DENSE || LAYOUT == PACKED);
+        R::BYTES == 32 && M::IS_REAL && CHAINS == 1 && (LAYOUT == DENSE || LAYOUT == PACKED);
 
     /// Where register `i` starts in a column of `a` and of `c`.
     #[inline(always)]
@@ -112,11 +112,13 @@ impl<
             for part in 0..M::SUMS {
                 let factor = M::factor(b.offset(j as isize * run.b.col), part);
                 for i in 0..HEIGHT {
-                    let sum = match IS_FIRST {
+                    sums[j][i][part] = match IS_FIRST {
                         true => M::term(column[i], factor, part),
-                        false => M::step(sums[j][i][part], column[i], factor, part),
+                        false => in_order(
+                            M::step(sums[j][i][part], column[i], factor, part),
+                            HEIGHT * WIDTH * CHAINS * M::SUMS,
+                        ),
                     };
-                    sums[j][i][part] = in_order(sum, HEIGHT * WIDTH * CHAINS * M::SUMS);
                 }
             }
         }
@@ -124,9 +126,7 @@ impl<
             // A sum of negative zeros is positive, as it is for the compilers.
             let zero = R::zero().opaque();
             for sum in sums.as_flattened_mut() {
-                for part in 0..M::SUMS {
-                    sum[part] = M::Result::add(sum[part], zero);
-                }
+                sum[0] = M::Result::add(sum[0], zero).opaque();
             }
         }
         *a = a.wrapping_offset(if LAYOUT == PACKED {
@@ -173,7 +173,7 @@ impl<
         for j in 0..WIDTH {
             for i in 0..HEIGHT {
                 for r in 0..registers {
-                    let value = if LAYOUT == SINGLE || LAYOUT == TWO {
+                    let value = if LAYOUT == SINGLE || LAYOUT == EIGHT_BYTES {
                         sums[j][i][r].opaque()
                     } else {
                         sums[j][i][r]

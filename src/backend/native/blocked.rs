@@ -137,6 +137,7 @@ pub unsafe fn run(
                 // SAFETY: the layout has room for a result block.
                 c = unsafe { Matrix::dense(memory.add(layout.c_start), c_kind, c.rows, c.cols) };
             }
+            let top = plan.aligning_rows(&a);
             // Passes of `kc` along the inner extent.
             for inner in chunks(k, plan.kc) {
                 walk.begin_pass();
@@ -147,7 +148,9 @@ pub unsafe fn run(
                 };
                 let (b, mut packed_b) = (b.block(inner.clone(), 0..b.cols), None);
                 // Steps of `mc` rows.
-                for rows in row_blocks(c.rows, plan.mc, lanes) {
+                let rest = row_blocks(c.rows - top, plan.mc, lanes);
+                let rest = rest.map(|rows| top + rows.start..top + rows.end);
+                for rows in (top > 0).then_some(0..top).into_iter().chain(rest) {
                     if plan.lower_only && corner.0 + rows.end <= corner.1 {
                         continue;
                     }
@@ -188,7 +191,11 @@ unsafe fn sweep_step(
             Tiles::Dot => sweep::dots(engine, step, epilogue, plan.prefetch),
             Tiles::Columns => sweep::columns(engine, step, epilogue),
             Tiles::Chained => sweep::chained(engine, step, epilogue),
-            Tiles::Rows => sweep::rows(engine, step, epilogue),
+            Tiles::Rows => {
+                for col in 0..step.c.cols {
+                    sweep::rows(engine, &step.block(0..step.c.rows, col..col + 1), epilogue);
+                }
+            }
             Tiles::InPlace(along) => in_place::multiply(engine, along, step, epilogue),
             Tiles::Outer if plan.pack_a => {
                 let panels = Panels::pack(engine, &step.a, memory);

@@ -66,13 +66,19 @@ pub fn dots_pay(engine: Engine, (m, k, n): (usize, usize, usize)) -> bool {
     pay && engine.dot_for(k).is_some()
 }
 
-/// Whether an `a` with dense rows, and `c`, suit [`Tiles::Rows`].
+/// Whether an `a` with dense rows, and a `c` of one column, suit [`Tiles::Rows`].
 #[inline(always)]
-pub fn has_short_rows(kernels: &Kernels, Product { c, a, .. }: &Product) -> bool {
+pub fn has_short_rows(kernels: &Kernels, product: &Product) -> bool {
+    product.c.cols == 1 && has_short_rows_for_each_column(kernels, product)
+}
+
+/// The same for a few columns, each of which takes a pass.
+#[inline(always)]
+pub fn has_short_rows_for_each_column(kernels: &Kernels, Product { c, a, .. }: &Product) -> bool {
     let size = kernels.element_bytes;
     let bytes = || a.cols as isize * size;
     a.cols.wrapping_sub(2) < kernels.rows.len()
-        && c.cols == 1
+        && c.cols <= FEW_COLUMNS
         && c.row_stride == size
         && c.rows > kernels.widest().lanes
         && (bytes() >= 16 || a.row_stride == bytes())

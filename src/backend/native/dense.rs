@@ -20,10 +20,6 @@ const ROW_OF_DOTS_FROM_DEPTH: usize = 16;
 const ROW_OF_DOTS_FROM_BYTES: usize = 18 << 10;
 const ROW_BYTES: usize = 2 << 10;
 
-/// The columns from which blocks of held tiles repay loading `a`, and the registers that they give it:
-/// with 512-bit tiles, and with narrower ones, which lose at 16 (Zen 3).
-const HELD_BLOCKS: [(usize, usize); 2] = [(4, 32), (8, 14)];
-
 /// From this many strips, going down makes fewer calls than going across: 10 to 15% at 100×10×10 on Zen 3.
 const DOWN_FROM_STRIPS: usize = 3;
 /// Then all of `a` must stay in L1.
@@ -50,10 +46,10 @@ pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, ep
 
 #[inline(always)]
 unsafe fn in_registers(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
-    let (least_columns, registers) = HELD_BLOCKS[usize::from(engine.halves.is_none())];
+    let registers = engine.tuning.held_block_registers;
     let lanes = engine.widest().lanes;
     if 2 * layout.k <= registers
-        && layout.n >= least_columns
+        && layout.n >= engine.tuning.held_block_columns
         && layout.m > lanes
         && !engine.kinds[0].is_complex()
         && held_tile(

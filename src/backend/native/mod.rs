@@ -17,7 +17,9 @@ mod plan;
 pub mod small;
 mod stack;
 mod steps;
+mod stream;
 mod sweep;
+mod vector;
 
 pub use choice::is_small;
 pub use engine::Engine;
@@ -36,6 +38,7 @@ pub fn multiply(update: &Update, cpu: Cpu, threads: usize) -> Outcome {
     let (product, shape) = (&update.product, update.product.shape());
     if (small::takes(shape) && converting::multiply(engine, update))
         || (is_small(shape) && small::multiply_converting(engine, update))
+        || stream::multiply(engine, update, threads)
     {
         return Outcome::Done;
     }

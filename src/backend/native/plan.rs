@@ -106,10 +106,14 @@ impl Plan {
         let reads_rows = !plan.pack_a && rows_are_dense;
         if reads_rows
             && !plan.buffer_c
-            && choice::has_short_rows(&engine, product)
+            && choice::has_short_rows_for_each_column(&engine, product)
             && k * a_kind.size() < tuning.streamed_row_bytes
         {
             plan.tiles = Tiles::Rows;
+            if n > 1 {
+                // Later columns of `c` find these rows in L1.
+                plan.mc = lines_in(caches.l1 / 2, k * a_kind.size(), engine.widest().lanes);
+            }
             return plan;
         }
         if reads_rows && choice::dots_pay(engine, (m, k, n)) {
@@ -130,6 +134,23 @@ impl Plan {
         }
         plan.fit_working_memory(product, caches);
         plan
+    }
+
+    /// The rows of a first step, after which the registers of an `a` that is read in place are aligned. A
+    /// load across two cache lines costs two, and `malloc` aligns to 16 bytes only.
+    #[inline]
+    pub fn aligning_rows(&self, a: &Matrix) -> usize {
+        let (lanes, size) = (self.engine.widest().lanes, a.kind.size());
+        let within_register = |bytes: usize| bytes & (lanes * size - 1);
+        let pays = self.tiles == Tiles::Outer
+            && !self.pack_a
+            && within_register(a.col_stride as usize) == 0
+            && a.rows / lanes >= self.engine.tuning.align_from_registers.max(3);
+        match within_register(a.ptr.addr().wrapping_neg()) / size {
+            // With a whole register more, they take the same family of tiles as the rest.
+            skew @ 1.. if pays => skew + lanes,
+            _ => 0,
+        }
     }
 
     fn writes_from_panels(&self) -> bool {

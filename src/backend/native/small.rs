@@ -6,19 +6,20 @@
 // Each branch checks the layout that its sweep needs, and passes on the contract above.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use super::choice::{self, Along, Tiles, is_small};
+use super::choice::{self, Tiles, is_small};
 pub use super::dense::{held_tile as held, multiply as multiply_dense};
 use super::engine::Engine;
 use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
-use super::{blocked, in_place, plan::Plan, sweep};
+pub use super::vector::multiply as multiply_vector;
+use super::{blocked, in_place, plan::Plan, sweep, vector};
 use crate::update::Update;
 use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS};
 
-/// Up to here a vector product needs neither blocking nor a second thread, and a plan's 1300
-/// instructions (Callgrind) would be 5% of its time or more.
-const VECTOR_TERMS: usize = 1 << 16;
+/// Up to here a vector product needs neither blocking nor a second thread, and a plan's 300 ns would be
+/// 3% of its time or more (Zen 3).
+const VECTOR_TERMS: usize = 1 << 17;
 
 /// Whether `a`'s columns, a large power of two apart, would evict each other from L1 on every pass.
 #[inline(always)]
@@ -53,6 +54,12 @@ pub fn takes_dense(engine: Engine, layout: &Layout) -> bool {
         && !crowds_the_cache(engine, layout)
 }
 
+/// Whether [`multiply_vector`] takes a product of one kind. [`multiply`] would then give the same bits.
+#[inline(always)]
+pub fn takes_vector(engine: Engine, layout: &Layout) -> bool {
+    layout.n == 1 && takes((layout.m, layout.k, 1)) && vector::suits(engine, layout)
+}
+
 /// It can do without working memory, so it never declines.
 #[inline(always)]
 pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
@@ -62,16 +69,12 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
     }
     let size = engine.element_bytes;
     let is_dense = a.row_stride == size && c.row_stride == size;
-    if is_dense
-        && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols)
-        && (c.cols > 1 || a.cols < engine.tuning.chained_from_depth)
-    {
-        sweep::fetch_next_slice(engine, product);
+    if c.cols == 1 && vector::suits(engine, &product.layout()) {
+        multiply_vector(engine, [c.ptr, a.ptr, b.ptr], &product.layout(), epilogue);
+    } else if is_dense && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols) {
         sweep::whole(tile, product, epilogue);
     } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, &product.layout()) {
         with_dense_columns(engine, product, epilogue);
-    } else if c.cols == 1 && a.col_stride == size && b.row_stride == size {
-        with_dense_rows(engine, product, epilogue);
     } else if gathering_pays(engine, product)
         && let Some(tile) = engine.gathered_strips.tile(c.rows, c.cols)
     {
@@ -96,28 +99,13 @@ fn gathering_pays(engine: Engine, product: &Product) -> bool {
 
 #[inline(always)]
 unsafe fn with_dense_columns(engine: Engine, product: &Product, epilogue: &Epilogue) {
-    sweep::fetch_next_slice(engine, product);
-    match choice::for_dense_columns(engine, product.shape()) {
-        Tiles::Columns => sweep::columns(engine, product, epilogue),
-        Tiles::Chained => sweep::chained(engine, product, epilogue),
-        Tiles::InPlace(along) => in_place::multiply(engine, along, product, epilogue),
-        _ if product.c.cols == 1 => sweep::across(engine, product, epilogue),
-        _ => {
-            let Product { c, a, b } = product;
-            multiply_dense(engine, [c.ptr, a.ptr, b.ptr], &product.layout(), epilogue)
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn with_dense_rows(engine: Engine, product: &Product, epilogue: &Epilogue) {
-    sweep::fetch_next_slice(engine, product);
-    if choice::has_short_rows(&engine, product) {
-        sweep::rows(engine, product, epilogue);
-    } else if engine.dot_for(product.a.cols).is_none() && product.c.rows > engine.single.tall {
-        in_place::multiply(engine, Along::of(&product.a), product, epilogue);
+    let (Product { c, a, b }, layout) = (product, &product.layout());
+    if c.cols == 1 {
+        vector::by_columns(engine, [c.ptr, a.ptr, b.ptr], layout, epilogue);
+    } else if let Tiles::InPlace(along) = choice::for_dense_columns(engine, product.shape()) {
+        in_place::multiply(engine, along, product, epilogue);
     } else {
-        sweep::dots(engine, product, epilogue, false);
+        multiply_dense(engine, [c.ptr, a.ptr, b.ptr], layout, epilogue);
     }
 }
 

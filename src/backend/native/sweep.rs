@@ -12,7 +12,6 @@ use super::stack::on_stack;
 use crate::copy::{conjugate, copy};
 use crate::update::combine;
 use crate::view::{Matrix, Product, chunks};
-use fmatmul_kernels::simd::prefetch_far;
 use fmatmul_kernels::tile::Run;
 use fmatmul_kernels::{Epilogue, Family, Tile};
 
@@ -21,26 +20,6 @@ use fmatmul_kernels::{Epilogue, Family, Tile};
 pub const COLUMN_GROUP: usize = 24;
 /// For the sums of column tiles, which cannot scale. It stays in L1 beside the streams.
 const VECTOR_BUFFER_BYTES: usize = 8 << 10;
-
-/// A loop over elements multiplies one slice of a large array after another, and waits for each new page.
-/// Asking for one line in each `SLICE_STEP` bytes, this far ahead, gains 10 to 25% from memory on Zen 4, and costs
-/// 2% from L1. 8 to 32 KiB tie. Asking for every line, or into L1, loses. On Zen 3 any hint loses 10% or more, so only
-/// CPUs with 512-bit tiles get them.
-const SLICE_AHEAD: usize = 16 << 10;
-const SLICE_STEP: usize = 1 << 10;
-/// The matrices that it serves. Longer ones start their own streams.
-const SLICE_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=64 << 10;
-
-/// For a dense matrix times a vector, asks for the memory that follows the matrix.
-#[inline(always)]
-pub fn fetch_next_slice(engine: Engine, Product { c, a, .. }: &Product) {
-    let bytes = a.rows * a.cols * engine.element_bytes as usize;
-    if c.cols == 1 && engine.halves.is_some() && SLICE_BYTES.contains(&bytes) {
-        for at in (0..bytes).step_by(SLICE_STEP) {
-            prefetch_far(a.ptr.wrapping_add(SLICE_AHEAD + at));
-        }
-    }
-}
 
 /// Tiles of one `height`, across `cols` columns from the run's corner, which is left as it was.
 #[inline(always)]
@@ -331,23 +310,12 @@ pub fn streaming_height(family: &Family, cols: usize) -> usize {
 /// For `prefetch`, see [`Run::prefetch`].
 pub unsafe fn down(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     let (m, _, n) = block.shape();
-    let (family, size) = (engine.widest(), engine.element_bytes as usize);
-    // A load across two cache lines costs two, and `malloc` aligns to 16 bytes only.
-    let register = family.lanes * size;
-    let mut top = 0;
-    if block.a.col_stride as usize & (register - 1) == 0
-        && m >= engine.tuning.align_from_registers * family.lanes
-    {
-        top = (block.a.ptr.addr().wrapping_neg() & (register - 1)) >> size.trailing_zeros();
-    }
-    if top > 0 {
-        across(engine, &block.block(0..top, 0..n), epilogue);
-    }
+    let family = engine.widest();
     let height = streaming_height(family, n);
     let rows = height * family.lanes;
-    let count = whole_tiles(m - top, rows, rows / 2);
-    let edge = block.block(top + count * rows..m, 0..n);
-    let block = block.block(top..top + count * rows, 0..n);
+    let count = whole_tiles(m, rows, rows / 2);
+    let edge = block.block(count * rows..m, 0..n);
+    let block = block.block(0..count * rows, 0..n);
     let mut run = Run {
         rows,
         tiles: count,

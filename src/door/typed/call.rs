@@ -1,7 +1,7 @@
 //! One typed call, and its ways from the shortest to the general.
 
 use super::record::{Flags, Record, Terms};
-use crate::dispatch::{self, Caller, File, Prepared, Request, Shortcuts, Site};
+use crate::dispatch::{self, Caller, File, Prepared, Request, Shortcut, Shortcuts, Site};
 use crate::door::flang::fatal::{self, Unfit};
 use crate::door::flang::sums_in_double;
 use crate::door::result::without_overlap;
@@ -144,18 +144,67 @@ impl TypedCall {
         Some(prepared)
     }
 
+    #[inline(always)]
+    pub fn has_one_column(&self) -> bool {
+        self.layout().n == 1
+    }
+
     /// Runs a call that [`Self::try_held`] has left, if it is small and has several dense columns.
     #[inline(always)]
     pub fn try_dense(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
+        // SAFETY: the promise of `new`, and what `try_apart` makes sure of.
+        self.try_apart(
+            shortcuts,
+            is_bare,
+            #[inline(always)]
+            |shortcut, prepared| unsafe {
+                shortcut.try_dense(self.addresses, self.layout(), prepared)
+            },
+        )
+    }
+
+    /// The same for a matrix of dense lines times a vector.
+    #[inline(always)]
+    pub fn try_vector(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
+        // SAFETY: as above.
+        self.try_apart(
+            shortcuts,
+            is_bare,
+            #[inline(always)]
+            |shortcut, prepared| unsafe {
+                shortcut.try_vector(self.addresses, self.layout(), prepared)
+            },
+        )
+    }
+
+    /// The same for one row times a matrix of dense lines.
+    #[inline(always)]
+    pub fn try_row(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
+        (self.layout().m == 1 && !self.has_one_column()).then_some(())?;
+        // SAFETY: as above.
+        self.try_apart(
+            shortcuts,
+            is_bare,
+            #[inline(always)]
+            |shortcut, prepared| unsafe {
+                shortcut.try_row(self.addresses, self.layout(), prepared)
+            },
+        )
+    }
+
+    /// Tries a way if the result exists and overlaps nothing, with what is prepared for this call.
+    #[inline(always)]
+    fn try_apart(
+        &self,
+        shortcuts: Shortcuts,
+        is_bare: bool,
+        way: impl FnOnce(Shortcut, &Prepared) -> Option<()>,
+    ) -> Option<()> {
         let shortcut = shortcuts.for_kind(self.kind)?;
-        let is_apart = !self.flags().has(Flags::MAY_OVERLAP) && !self.addresses[0].is_null();
-        (is_apart && self.layout().n > 1).then_some(())?;
-        // SAFETY: the promise of `new`, and it is prepared for this call.
-        unsafe {
-            match is_bare {
-                true => shortcut.try_dense(self.addresses, self.layout(), &Prepared::BARE),
-                false => shortcut.try_dense(self.addresses, self.layout(), &self.prepared()?),
-            }
+        (!self.flags().has(Flags::MAY_OVERLAP) && !self.addresses[0].is_null()).then_some(())?;
+        match is_bare {
+            true => way(shortcut, &Prepared::BARE),
+            false => way(shortcut, &self.prepared()?),
         }
     }
 

@@ -7,6 +7,7 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 use super::call::TypedCall;
+use super::record::Flags;
 use crate::dispatch::Shortcuts;
 use crate::element::Kind;
 use std::ffi::{c_char, c_int};
@@ -37,10 +38,13 @@ macro_rules! export {
     ($($name:ident = $kind:ident),*) => {$(
         way!(#[unsafe(no_mangle)] $name[](Kind::$kind), |call, next| {
             const KIND: usize = Kind::$kind as usize;
+            let shortcuts = Shortcuts::of_process();
             if !call.flags().are_bare() {
                 next(held_update::<KIND>);
-            } else if Shortcuts::of_process().and_then(|all| call.try_held(all, true)).is_none() {
-                next(dense::<KIND, true>);
+            } else if call.flags().has(Flags::MAY_OVERLAP) {
+                next(held_in_place::<KIND>);
+            } else if shortcuts.and_then(|all| call.try_held(all, true)).is_none() {
+                next(after_held::<KIND, true>(&call));
             }
         });
     )*};
@@ -53,14 +57,40 @@ export!(
     fmatmul_assign_complex8 = Complex8
 );
 
+way!(held_in_place[const KIND: usize](Kind::ALL[KIND]), |call, next| {
+    if Shortcuts::of_process().and_then(|all| call.try_held(all, true)).is_none() {
+        next(small::<KIND, true>);
+    }
+});
+
 way!(held_update[const KIND: usize](Kind::ALL[KIND]), |call, next| {
     if Shortcuts::of_process().and_then(|all| call.try_held(all, false)).is_none() {
-        next(dense::<KIND, false>);
+        next(after_held::<KIND, false>(&call));
+    }
+});
+
+#[inline(always)]
+fn after_held<const KIND: usize, const IS_BARE: bool>(call: &TypedCall) -> Way {
+    match call.has_one_column() {
+        true => vector::<KIND, IS_BARE>,
+        false => dense::<KIND, IS_BARE>,
+    }
+}
+
+way!(vector[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, next| {
+    if Shortcuts::of_process().and_then(|all| call.try_vector(all, IS_BARE)).is_none() {
+        next(small::<KIND, IS_BARE>);
     }
 });
 
 way!(dense[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, next| {
     if Shortcuts::of_process().and_then(|all| call.try_dense(all, IS_BARE)).is_none() {
+        next(row::<KIND, IS_BARE>);
+    }
+});
+
+way!(row[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, next| {
+    if Shortcuts::of_process().and_then(|all| call.try_row(all, IS_BARE)).is_none() {
         next(small::<KIND, IS_BARE>);
     }
 });

@@ -31,7 +31,7 @@ impl ElementOps {
             Element::Real(Real { bits: 16, .. }) | Element::Complex(Real { bits: 16, .. }) => {
                 return None;
             }
-            Element::Real(Real { bits: ..=64, .. }) | Element::Integer { bits: 8..=64 } => 4,
+            Element::Real(Real { bits: ..=64, .. }) | Element::Integer { bits: ..=64 } => 4,
             Element::Complex(Real { bits: 64, .. }) => 2,
             _ => 1,
         };

@@ -41,8 +41,17 @@ impl Typed {
 pub struct Loop<'l> {
     pub last: &'l str,
     pub step: usize,
+    pub unrolling: Unrolling,
+}
+
+#[derive(Clone, Copy)]
+pub enum Unrolling {
+    /// LLVM unrolls and vectorises as it likes.
+    Free,
     /// On few iterations, the set-up of an unrolled or vector loop costs more than it saves.
-    pub stays_rolled: bool,
+    Never,
+    /// For a body so short that it would wait for the loop's branch.
+    ByFour,
 }
 
 impl<'s, 'a> Builder<'s, 'a> {
@@ -226,11 +235,15 @@ impl<'s, 'a> Builder<'s, 'a> {
             [(); 2].map(|()| starts.iter().map(|_| self.fresh_name()).collect());
         let pairs = carried.iter().zip(starts);
         let arguments = pairs.map(|(name, start)| format!(", {name}: {} loc(unknown)", start.ty));
-        let hints = match range.stays_rolled {
-            true => {
-                "loopAnnotation = #llvm.loop_annotation<vectorize = <disable = true>, unroll = <disable = true>>, "
-            }
-            false => "",
+        let hint = |unroll: &str| {
+            format!(
+                "loopAnnotation = #llvm.loop_annotation<vectorize = <disable = true>, unroll = <{unroll}>>, "
+            )
+        };
+        let hints = match range.unrolling {
+            Unrolling::Free => String::new(),
+            Unrolling::Never => hint("disable = true"),
+            Unrolling::ByFour => hint("count = 4 : i32"),
         };
         self.open(format_args!(
             "{}{}\"fir.do_loop\"({operands}) <{{{hints}operandSegmentSizes = array<i32: 1, 1, 1, 0, {}>}}> ({{\n\

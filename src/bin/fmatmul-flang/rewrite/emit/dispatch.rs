@@ -8,6 +8,7 @@ use super::empty::unless_empty;
 use super::guarded::{GuardedKernel, Route};
 use super::helper::Helper;
 use super::inline::Inline;
+use super::short_lines::ShortLines;
 use super::stack::Slot;
 use super::update::Update;
 use super::{library, typed};
@@ -37,9 +38,12 @@ pub fn compute<'a>(
                 without_kernel(code, update, Placement::Shared)
             });
         }
+        // Apart, or the smallest products would pay for the registers that its loops take.
         unrolled_or(code, update, |code| {
-            kernel.write(code, update, |code, update| {
-                update.outline(code, loops_or_call)
+            update.outline_in(code, Helper::apart(), |code, update| {
+                kernel.write(code, update, |code, update| {
+                    update.outline_in(code, Helper::apart(), loops_or_call)
+                })
             })
         });
     };
@@ -65,7 +69,21 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
         return unrolled_or(code, update, |code| loops_or_call(code, update));
     }
     if !update.is_cheap_to_pass() {
-        return unrolled_or(code, update, |code| call_or(code, update, loops_or_call));
+        return unrolled_or(code, update, |code| {
+            let Some(lines) = ShortLines::of(update) else {
+                return call_or(code, update, loops_or_call);
+            };
+            let conditions = [
+                lines.suits_shape(code, update),
+                lines.suits_layout(code, update),
+            ];
+            let suits = code.all(&conditions);
+            code.branch(
+                &suits,
+                |code| lines.write(code, update),
+                |code| call_or(code, update, loops_or_call),
+            );
+        });
     }
     let (extents, always) = (update.extents(code), code.value("arith.constant true"));
     let (_, common) = common_extent(code, &extents, update.geometry.constant_extents(), &always);
@@ -83,7 +101,50 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     code.branch(
         &may_be_unrolled,
         |code| update.outline_in(code, Helper::apart(), unrolled),
-        |code| call_or(code, update, not_unrolled),
+        |code| short_lines_or_call(code, update),
+    );
+}
+
+/// The procedure itself only picks a helper, so that it needs no stack frame.
+fn short_lines_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    let call = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
+        update.outline_in(code, Helper::without_vectors(), direct_call_or_loops)
+    };
+    let Some(lines) = ShortLines::of(update) else {
+        return call(code, update);
+    };
+    let short = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
+        let suits = lines.suits_layout(code, update);
+        code.branch(
+            &suits,
+            |code| lines.write(code, update),
+            |code| call(code, update),
+        );
+    };
+    let suits = lines.suits_shape(code, update);
+    code.branch(
+        &suits,
+        |code| update.outline_in(code, Helper::apart(), short),
+        |code| call(code, update),
+    );
+}
+
+/// The usual call has a function to itself, where it needs no saved registers.
+fn direct_call_or_loops<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    let extents = update.extents(code);
+    let conditions = [
+        typed::suits_held_tiles(code, update, &extents),
+        update.has_extents(code, &extents),
+    ];
+    let is_direct = code.all(&conditions);
+    code.branch(
+        &is_direct,
+        |code| library::call(code, update),
+        |code| {
+            update.outline_in(code, Helper::apart(), |code, update| {
+                call_or(code, update, not_unrolled)
+            })
+        },
     );
 }
 

@@ -24,7 +24,7 @@ pub fn unless_empty<'a>(
     let (extents, zero) = (update.extents(code), code.index(0));
     let [no_rows, no_terms, no_columns] = extents.each_ref().map(|x| code.compare("eq", x, &zero));
     let mut ways = vec![no_rows, no_columns];
-    let has_other_addend = update.addend.as_ref().is_some_and(|x| x.array.is_some());
+    let has_other_addend = update.other_addend().is_some();
     let fills = !(update.may_overlap && has_other_addend)
         && update.geometry.constant_extents()[1].unwrap_or(0) == 0;
     let clears = !update.has_terms();

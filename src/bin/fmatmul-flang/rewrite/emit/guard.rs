@@ -38,6 +38,7 @@ pub fn problem(update: &Update, vectors: Vectors) -> Option<Problem> {
             .filter_map(|(axis, is_operand)| is_operand.then_some(axis))
             .collect(),
         rereads_result: is_added_to || is_operand.contains(&true),
+        is_repeatable: !is_added_to && !update.may_overlap,
         has_terms: update.has_terms(),
         vectors,
     })
@@ -64,7 +65,7 @@ pub fn conditions(
     plan: &Plan,
 ) -> Vec<String> {
     let axes = update.geometry.axes();
-    let other = update.addend.as_ref().and_then(|term| term.array.as_ref());
+    let other = update.other_addend();
     let operands = [0, 1].map(|side| (&update.operands[side], problem.operands[side], side));
     let results = [(&update.result, problem.result, 2)].into_iter();
     let addends = other.zip(problem.addend).map(|(x, layout)| (x, layout, 2));

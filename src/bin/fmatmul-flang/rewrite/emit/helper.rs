@@ -20,6 +20,14 @@ impl Helper {
         }
     }
 
+    /// The same, for code that only copies words. In vectors, they would wait for the stores that wrote them.
+    pub fn without_vectors() -> Self {
+        Self {
+            attributes: r#""noinline", "noimplicitfloat""#,
+            ..Self::default()
+        }
+    }
+
     /// The same, for code that almost never runs.
     pub fn cold() -> Self {
         Self {

@@ -2,7 +2,7 @@
 
 use super::arithmetic::ElementOps;
 use super::array::Array;
-use super::builder::{Builder, Loop, Typed};
+use super::builder::{Builder, Loop, Typed, Unrolling};
 use super::update::Update;
 
 /// Subscripts for m, k and n.
@@ -98,7 +98,7 @@ impl<'u, 'a> Inline<'u, 'a> {
 
     /// The rest of the update, when the bare product is known.
     pub fn finish_from(&self, code: &mut Builder, product: &Array) {
-        self.for_each_element(code, false, |code, at| {
+        self.for_each_element(code, Unrolling::Free, |code, at| {
             let sum = self.load(code, product, 2, at);
             self.finish(code, &[sum], &[at]);
         });
@@ -107,12 +107,14 @@ impl<'u, 'a> Inline<'u, 'a> {
     /// For an inner extent of zero.
     pub fn without_terms(&self, code: &mut Builder) {
         let zero = self.arithmetic.zero(code);
-        self.for_each_element(code, true, |code, at| self.finish(code, &[zero], &[at]));
+        self.for_each_element(code, Unrolling::ByFour, |code, at| {
+            self.finish(code, &[zero], &[at])
+        });
     }
 
     pub fn copy_from(&self, code: &mut Builder, source: &Array) {
         let reference = format!("!fir.ref<{}>", source.ty.element);
-        self.for_each_element(code, !self.is_constant, |code, at| {
+        self.for_each_element(code, self.unless_constant(Unrolling::Never), |code, at| {
             let [from, to] = [source, &self.update.result].map(|x| self.address(code, x, 2, at));
             let value = code.value(format_args!("fir.load {from} : {reference}"));
             code.effect(format_args!("fir.store {value} to {to} : {reference}"));
@@ -122,7 +124,7 @@ impl<'u, 'a> Inline<'u, 'a> {
     fn for_each_element(
         &self,
         code: &mut Builder,
-        stays_rolled: bool,
+        unrolling: Unrolling,
         body: impl FnOnce(&mut Builder, At),
     ) {
         let mut extents = [(); 3].map(|()| code.index(1));
@@ -132,7 +134,7 @@ impl<'u, 'a> Inline<'u, 'a> {
         let [m, one, n] = &extents;
         code.repeat(&self.range(n, 1), |code, col| {
             let rows = Loop {
-                stays_rolled,
+                unrolling,
                 ..self.range(m, 1)
             };
             code.repeat(&rows, |code, row| body(code, [row, one, col]));
@@ -143,7 +145,14 @@ impl<'u, 'a> Inline<'u, 'a> {
         Loop {
             last,
             step,
-            stays_rolled: !self.is_constant,
+            unrolling: self.unless_constant(Unrolling::Never),
+        }
+    }
+
+    fn unless_constant(&self, unrolling: Unrolling) -> Unrolling {
+        match self.is_constant {
+            true => Unrolling::Free,
+            false => unrolling,
         }
     }
 
@@ -170,7 +179,12 @@ impl<'u, 'a> Inline<'u, 'a> {
     /// The sums for the elements at `places`, in one loop over the inner index.
     fn dot_products(&self, code: &mut Builder, k: &str, places: &[At]) -> Vec<String> {
         let zeros = vec![Typed::new(self.arithmetic.zero(code), &self.arithmetic.ty); places.len()];
-        code.fold(&self.range(k, 1), &zeros, |code, l, sums| {
+        let mut terms = self.range(k, 1);
+        // flang unrolls only these itself, and the others are often too short for it.
+        if places.len() == 1 && self.update.geometry.transposed[0] {
+            terms.unrolling = self.unless_constant(Unrolling::ByFour);
+        }
+        code.fold(&terms, &zeros, |code, l, sums| {
             let next = |(&[row, _, col], sum): (&At, &String)| {
                 let [x, y] = [0, 1].map(|side| self.operand(code, side, [row, l, col]));
                 self.multiply_add(code, sum, &x, &y)
@@ -180,7 +194,7 @@ impl<'u, 'a> Inline<'u, 'a> {
     }
 
     /// Scales the sums, adds the addend, and stores. Loads come first, since a place may come twice.
-    fn finish(&self, code: &mut Builder, sums: &[String], places: &[At]) {
+    pub fn finish(&self, code: &mut Builder, sums: &[String], places: &[At]) {
         let Self {
             update, arithmetic, ..
         } = self;

@@ -1,15 +1,14 @@
 //! Writes the loops and tiles of a planned kernel.
 
-use super::arithmetic::parts;
 use super::builder::Builder;
 use super::cursor::{Cursor, Fetcher};
+use super::lanes::LaneOps;
 use super::rest::Rest;
 use super::update::Update;
-use super::vector::{LaneOps, Vector};
+use super::vector::Vector;
 use crate::rewrite::kernel::{
-    COLUMNS, INNER, Number, Packet, Phase, Piece, Plan, Problem, ROWS, Tile,
+    COLUMNS, Dots, INNER, Number, Packet, Phase, Piece, Plan, Problem, ROWS, Tile,
 };
-use crate::rewrite::model::Scaling;
 
 /// The arrays, at the first element of a tile.
 #[derive(Clone)]
@@ -40,14 +39,12 @@ pub struct Kernel<'k, 'a> {
 impl<'k, 'a> Kernel<'k, 'a> {
     /// The arrays must have these extents, and the problem's strides.
     pub fn new(update: &'k Update<'a>, problem: &'k Problem, extents: &'k [String; 3]) -> Self {
-        let allows = |flags: &str| flags.contains("contract") || flags.contains("<fast>");
-        let contracts = update.fastmath.is_some_and(allows);
         Self {
             update,
             problem,
             extents,
             number: problem.result.number,
-            ops: LaneOps { contracts },
+            ops: LaneOps::of(update),
         }
     }
 
@@ -92,10 +89,25 @@ impl<'k, 'a> Kernel<'k, 'a> {
     fn tile(&self, code: &mut Builder, tile: &Tile, mut corner: Corner, kept: Option<&Kept>) {
         let halves = self.problem.halves();
         let mut rest = Rest::all(code, &self.extents[INNER]);
-        let mut sums = self.first_sums(code, tile, &corner, &mut rest);
+        let packets = tile
+            .packets
+            .iter()
+            .flat_map(|x| std::iter::repeat_n(x, halves));
+        let mut sums: Vec<_> = packets.map(|x| self.zero(code, x.len())).collect();
+        for (index, dots) in tile.dots.iter().enumerate() {
+            sums = rest.if_long(code, &dots.phase, sums, |code, steps, sums| {
+                let more = self.dot_products(code, tile, dots, steps, &corner);
+                let pairs = sums.iter().zip(&more);
+                match index {
+                    0 => more,
+                    _ => pairs.map(|(x, y)| self.ops.add(code, x, y)).collect(),
+                }
+            });
+        }
         for phase in &tile.phases {
-            let count = rest.count(code, phase.stage);
-            sums = self.phase(code, phase, (&mut rest, &count), &corner, kept, sums);
+            sums = rest.if_long(code, phase, sums, |code, steps, sums| {
+                self.phase(code, phase, steps, &corner, kept, sums)
+            });
         }
         let totals = sums.chunks(halves).map(|x| self.total(code, tile, x));
         let totals: Vec<_> = totals.collect();
@@ -112,79 +124,26 @@ impl<'k, 'a> Kernel<'k, 'a> {
         Vector::constant(code, self.number, elements * self.number.parts, &[0])
     }
 
-    /// Zeros, or what the tile's dot products come to.
-    fn first_sums(
+    /// What some steps of dot products add to each of the tile's sums.
+    fn dot_products(
         &self,
         code: &mut Builder,
         tile: &Tile,
+        dots: &Dots,
+        steps: (&mut Rest, &str),
         corner: &Corner,
-        rest: &mut Rest,
     ) -> Vec<Vector> {
-        let halves = self.problem.halves();
-        let each =
-            || (0..tile.packets.len() * halves).map(|x| (&tile.packets[x / halves], x % halves));
-        let zeros: Vec<_> = each().map(|(x, _)| self.zero(code, x.len())).collect();
-        let Some(dots) = &tile.dots else {
-            return zeros;
+        let (halves, elements) = (self.problem.halves(), tile.size[ROWS] * tile.size[COLUMNS]);
+        let sums = vec![self.zero(code, dots.width); elements * halves];
+        let sums = self.phase(code, &dots.phase, steps, corner, None, sums);
+        let total = |(packet, half): (&Packet, usize)| {
+            let own = packet.iter().map(|[i, _, j]| i + j * tile.size[ROWS]);
+            let own = own.map(|element| sums[element * halves + half].clone());
+            self.ops.across_lanes(code, own.collect())
         };
-        let [none, least] = [0, dots.least].map(|x| code.index(x));
-        let is_short = code.compare("ult", &rest.length, &least);
-        let count = rest.count(code, dots.phase.stage);
-        let count = code.select(&is_short, [&none, &count], "index");
-        let mut inside = rest.clone();
-        rest.skip(code, dots.phase.stage, &count);
-
-        let usual: Vec<_> = zeros.iter().map(Vector::typed).collect();
-        let names = code.choose_all(&is_short, &usual, |code| {
-            let elements = tile.size[ROWS] * tile.size[COLUMNS];
-            let sums = vec![self.zero(code, dots.width); elements * halves];
-            let sums = self.phase(code, &dots.phase, (&mut inside, &count), corner, None, sums);
-            let total = |(packet, half): (&Packet, usize)| {
-                let own = packet.iter().map(|[i, _, j]| i + j * tile.size[ROWS]);
-                let own = own.map(|element| sums[element * halves + half].clone());
-                self.across_lanes(code, own.collect()).name
-            };
-            each().map(total).collect()
-        });
-        zeros
-            .iter()
-            .zip(names)
-            .map(|(x, name)| x.renamed(name))
-            .collect()
-    }
-
-    /// One vector with the sum of the lanes of each of these.
-    fn across_lanes(&self, code: &mut Builder, mut vectors: Vec<Vector>) -> Vector {
-        let (lanes, wanted) = (vectors[0].lanes, vectors.len() * self.number.parts);
-        let mut bit = self.number.parts;
-        while vectors.len() > 1 {
-            // Lanes with this bit set go to the second vector of a pair.
-            let merge = |pair: &[Vector]| {
-                let [low, high] = [0, bit].map(|from| {
-                    let pick =
-                        |x: usize| Some(x & !bit | from).map(|y| y + (x & bit) / bit * lanes);
-                    let picks: Vec<_> = (0..lanes).map(pick).collect();
-                    pair[0].shuffled(code, &pair[1], &picks).fenced(code)
-                });
-                self.ops.add(code, &low, &high)
-            };
-            vectors = vectors.chunks(2).map(merge).collect();
-            bit *= 2;
-        }
-        let mut sum = vectors.remove(0);
-        // Half a register of real(4) is folded in a whole one.
-        let mut distinct = lanes;
-        while distinct > wanted {
-            distinct /= 2;
-            let parts = self.number.parts;
-            let lanes = self.number.safe_width(distinct / parts) * parts;
-            let [low, high] = [0, distinct].map(|from| {
-                let picks = (0..lanes).map(|x| from + x % distinct);
-                sum.picked(code, picks).fenced(code)
-            });
-            sum = self.ops.add(code, &low, &high).fenced(code);
-        }
-        sum
+        let each =
+            (0..tile.packets.len() * halves).map(|x| (&tile.packets[x / halves], x % halves));
+        each.map(total).collect()
     }
 
     fn phase(
@@ -249,51 +208,20 @@ impl<'k, 'a> Kernel<'k, 'a> {
         if lanes > own {
             value = value.fenced(code);
         }
-        value = self.scaled(code, value, &self.update.scaling);
+        value = self
+            .ops
+            .scaled(code, self.update, value, &self.update.scaling);
         if let (Some(term), Some(fetch), Some(cursor)) =
             (&self.update.addend, &piece.addend, &corner.addend)
         {
             let addend = Fetcher::new(fetch, cursor.clone(), self.number).root(code, 0);
-            let addend = self.scaled(code, addend, &term.scaling);
+            let addend = self.ops.scaled(code, self.update, addend, &term.scaling);
             value = self.ops.add(code, &addend, &value);
         }
         if lanes > own {
             value = value.fenced(code);
         }
         value.picked(code, 0..own)
-    }
-
-    /// One factor after another, as the statement has them.
-    fn scaled(&self, code: &mut Builder, mut value: Vector, scaling: &Scaling) -> Vector {
-        let (ops, lanes) = (self.ops, value.lanes);
-        let filled =
-            |code: &mut Builder, scalar: &str| Vector::filled(code, self.number, lanes, scalar);
-        for factor in &scaling.factors {
-            let complex = self
-                .update
-                .element
-                .part()
-                .filter(|_| self.number.parts == 2);
-            value = if let Some(part) = complex {
-                let parts = parts(code, &factor.value, self.update.result.ty.element, part);
-                let [real, imaginary] = parts.map(|x| filled(code, &x));
-                let imaginary = ops.with_signs(code, &imaginary, [-1, 1]);
-                let (straight, swapped) = (ops.multiply(code, &value, &real), value.swapped(code));
-                ops.multiply_add(code, &straight, &swapped, &imaginary)
-            } else {
-                let operation = if factor.divides {
-                    LaneOps::divide
-                } else {
-                    LaneOps::multiply
-                };
-                let factor = filled(code, &factor.value);
-                operation(ops, code, &value, &factor)
-            };
-        }
-        match scaling.is_negated {
-            true => ops.negate(code, &value),
-            false => value,
-        }
     }
 }
 

@@ -100,7 +100,7 @@ fn call_and_finish<'a>(
         ..aside.clone()
     };
     call_directly(code, &bare);
-    let has_other_addend = update.addend.as_ref().is_some_and(|x| x.array.is_some());
+    let has_other_addend = update.other_addend().is_some();
     if update.may_overlap && has_other_addend {
         Inline::new(&aside, arithmetic).finish_from(code, buffer);
         Inline::new(update, arithmetic).copy_from(code, buffer);

@@ -7,13 +7,7 @@ use super::builder::{Builder, POINTER};
 use super::update::Update;
 use super::vector::{ADDRESS, advanced_by_constant};
 use crate::ir::Element;
-use std::ops::RangeInclusive;
-
-/// In bytes, from timing 24×24 and 60×60 slices of real(8) in cold memory on a Zen 4.
-/// A hint for every cache line is slower, and so is one for the first level of cache.
-const DISTANCE: u64 = 16384;
-const SPACING: u64 = 1024;
-const MATRIX_SIZES: RangeInclusive<u64> = 2048..=65536;
+use fmatmul_kernels::slices;
 
 pub fn next_slices(code: &mut Builder, update: &Update) {
     // On Zen 3 they lose 10%.
@@ -23,15 +17,18 @@ pub fn next_slices(code: &mut Builder, update: &Update) {
     let side = usize::from(update.operands[0].ty.rank() == 1);
     let matrix = &update.operands[side];
     let size = matrix.ty.size().zip(Element::parse(matrix.ty.element));
-    let bytes = size.map_or(0, |(size, element)| size * element.bytes());
+    let bytes = size.map_or(0, |(size, element)| size * element.bytes()) as usize;
     let is_slice = update.is_part[side] && matrix.is_contiguous();
-    if !is_slice || update.result.ty.rank() > 1 || !MATRIX_SIZES.contains(&bytes) {
+    if !is_slice
+        || update.result.ty.rank() > 1
+        || !(slices::LEAST_BYTES..=slices::MOST_BYTES).contains(&bytes)
+    {
         return;
     }
     let (base, _) = matrix.base_and_strides(code);
     let base = code.convert(&base, POINTER, ADDRESS);
-    for step in 0..bytes.div_ceil(SPACING) {
-        let address = advanced_by_constant(code, &base, (DISTANCE + step * SPACING) as i64);
+    for offset in slices::hints(bytes) {
+        let address = advanced_by_constant(code, &base, offset as i64);
         code.effect(format_args!(
             "\"llvm.intr.prefetch\"({address}) <{{cache = 1 : i32, hint = 1 : i32, rw = 0 : i32}}> : ({ADDRESS}) -> ()"
         ));

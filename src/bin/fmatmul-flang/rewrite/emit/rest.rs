@@ -1,13 +1,13 @@
 //! What is left of an extent, as the stages of a kernel take their steps from it.
 
-use super::builder::{Builder, Loop};
+use super::builder::{Builder, Loop, Unrolling};
 use super::vector::Vector;
-use crate::rewrite::kernel::{Count, Stage};
+use crate::rewrite::kernel::{Count, Phase, Stage};
 
 #[derive(Clone)]
 pub struct Rest {
     start: String,
-    pub length: String,
+    length: String,
 }
 
 impl Rest {
@@ -17,7 +17,7 @@ impl Rest {
     }
 
     /// How often the stage fits.
-    pub fn count(&self, code: &mut Builder, stage: Stage) -> String {
+    fn count(&self, code: &mut Builder, stage: Stage) -> String {
         if let Count::Exactly(count) = stage.count {
             return code.index(count);
         }
@@ -25,11 +25,37 @@ impl Rest {
         code.on_indices("divui", &self.length, &size)
     }
 
-    pub fn skip(&mut self, code: &mut Builder, stage: Stage, count: &str) {
+    fn skip(&mut self, code: &mut Builder, stage: Stage, count: &str) {
         let size = code.index(stage.size);
         let taken = code.on_indices("muli", count, &size);
         self.start = code.on_indices("addi", &self.start, &taken);
         self.length = code.on_indices("subi", &self.length, &taken);
+    }
+
+    /// Has `run` take all steps of the phase that fit, unless too little is left for it, and moves past them.
+    pub fn if_long(
+        &mut self,
+        code: &mut Builder,
+        phase: &Phase,
+        sums: Vec<Vector>,
+        run: impl FnOnce(&mut Builder, (&mut Self, &str), Vec<Vector>) -> Vec<Vector>,
+    ) -> Vec<Vector> {
+        let count = self.count(code, phase.stage);
+        if phase.least == 0 {
+            return run(code, (self, &count), sums);
+        }
+        let [none, least] = [0, phase.least].map(|x| code.index(x));
+        let is_short = code.compare("ult", &self.length, &least);
+        let mut inside = self.clone();
+        let taken = code.select(&is_short, [&none, &count], "index");
+        self.skip(code, phase.stage, &taken);
+        let usual: Vec<_> = sums.iter().map(Vector::typed).collect();
+        let names = code.choose_all(&is_short, &usual, |code| {
+            let sums = run(code, (&mut inside, &count), sums.clone());
+            sums.into_iter().map(|x| x.name).collect()
+        });
+        let pairs = sums.iter().zip(names);
+        pairs.map(|(x, name)| x.renamed(name)).collect()
     }
 
     /// Runs `body` at the start of each of `count` steps, handing `sums` along, and moves past them.
@@ -53,7 +79,7 @@ impl Rest {
         let range = Loop {
             last: count,
             step: 1,
-            stays_rolled: true,
+            unrolling: Unrolling::Never,
         };
         let before = code.on_indices("subi", &start, &size);
         let starts: Vec<_> = sums.iter().map(Vector::typed).collect();
@@ -73,6 +99,9 @@ impl Rest {
         prepare: impl FnOnce(&mut Builder) -> T,
         body: impl FnOnce(&mut Builder, &str, T),
     ) {
+        if stage.count == Count::ToTheEnd {
+            return self.cover_to_the_end(code, stage, prepare, body);
+        }
         let (count, size) = (self.count(code, stage), code.index(stage.size));
         let fits = code.compare("uge", &self.length, &size);
         let steps = Stage {
@@ -96,5 +125,33 @@ impl Rest {
             _ => code.branch(&fits, run, |_| {}),
         }
         self.skip(code, stage, &count);
+    }
+
+    fn cover_to_the_end<T>(
+        &mut self,
+        code: &mut Builder,
+        stage: Stage,
+        prepare: impl FnOnce(&mut Builder) -> T,
+        body: impl FnOnce(&mut Builder, &str, T),
+    ) {
+        let [zero, spare, size] = [0, stage.size - 1, stage.size].map(|x| code.index(x));
+        let end = code.on_indices("addi", &self.start, &self.length);
+        let fits = code.compare("uge", &end, &size);
+        let conditions = [fits.clone(), code.compare("ne", &self.length, &zero)];
+        let runs = code.all(&conditions);
+        let run = |code: &mut Builder| {
+            let (prepared, last) = (prepare(code), code.on_indices("subi", &end, &size));
+            let rounded = code.on_indices("addi", &self.length, &spare);
+            let count = code.on_indices("divui", &rounded, &size);
+            (self.clone()).take(code, stage, &count, Vec::new(), |code, position, none| {
+                let position = code.on_indices("minui", position, &last);
+                body(code, &position, prepared);
+                none
+            });
+        };
+        code.branch(&runs, run, |_| {});
+        // Anything that is left is the whole extent.
+        self.length = code.select(&fits, [&zero, &end], "index");
+        self.start = zero;
     }
 }

@@ -49,15 +49,11 @@ pub fn takes(code: &mut Builder, update: &Update, extents: &[String; 3]) -> Stri
 /// the matrix have dense columns. A wrong answer costs only speed.
 pub fn suits_held_tiles(code: &mut Builder, update: &Update, extents: &[String; 3]) -> String {
     let side = usize::from(update.operands[0].ty.rank() == 1);
-    // One sign tells whether there are two rows, a term and a column.
-    let zero = code.index(0);
-    let mut signs = zero.clone();
+    let mut conditions = Vec::new();
     for (axis, extent) in extents.iter().enumerate() {
         let least = code.index(1 + u64::from(axis == 2 * side));
-        let spare = code.on_indices("subi", extent, &least);
-        signs = code.on_indices("ori", &signs, &spare);
+        conditions.push(code.compare("sge", extent, &least));
     }
-    let mut conditions = vec![code.compare("sge", &signs, &zero)];
     if side == 1 || update.geometry.transposed[0] {
         let deepest = code.index(MAX_HELD_ROW);
         conditions.push(code.compare("ule", &extents[1], &deepest));
@@ -102,7 +98,7 @@ pub fn call(code: &mut Builder, entry: &'static str, update: &Update, extents: &
         let padding = SCALAR_BYTES - update.element.bytes();
         terms.extend((padding > 0).then(|| (format!("!fir.array<{padding}xi8>"), None)));
     }
-    if let Some(addend) = update.addend.as_ref().and_then(|term| term.array.as_ref()) {
+    if let Some(addend) = update.other_addend() {
         let (base, strides) = view(code, addend, false);
         flags += OTHER_ADDEND;
         terms.push((base.ty, Some(base.value)));

@@ -50,6 +50,20 @@ impl<'a> Update<'a> {
         Some(self.addend.as_ref()?.array.as_ref().unwrap_or(&self.result))
     }
 
+    /// The addend, unless it is the result itself.
+    pub fn other_addend(&self) -> Option<&Array<'a>> {
+        self.addend.as_ref()?.array.as_ref()
+    }
+
+    /// x, y, the result and any other addend, each with the axes that its dimensions run over.
+    fn arrays_and_axes(&self) -> impl Iterator<Item = (&Array<'a>, Vec<usize>)> {
+        let [x, y, outer] = self.geometry.axes();
+        let arrays = self.operands.iter().chain([&self.result]);
+        arrays
+            .chain(self.other_addend())
+            .zip([x, y, outer.clone(), outer])
+    }
+
     /// m, k and n, taken from an operand where no type fixes them.
     pub fn extents(&self, code: &mut Builder) -> [String; 3] {
         let (known, axes) = (self.geometry.constant_extents(), self.geometry.axes());
@@ -78,12 +92,9 @@ impl<'a> Update<'a> {
 
     /// Whether all arrays agree with these m, k and n.
     pub fn has_extents(&self, code: &mut Builder, extents: &[String; 3]) -> String {
-        let [x, y, outer] = self.geometry.axes();
-        let other = self.addend.as_ref().and_then(|term| term.array.as_ref());
-        let arrays = self.operands.iter().chain([&self.result]).chain(other);
         let mut conditions = Vec::new();
-        for (array, axes) in arrays.zip([&x, &y, &outer, &outer]) {
-            for (actual, &axis) in array.extents(code).iter().zip(axes) {
+        for (array, axes) in self.arrays_and_axes() {
+            for (actual, axis) in array.extents(code).iter().zip(axes) {
                 conditions.push(code.compare("eq", actual, &extents[axis]));
             }
         }

@@ -50,7 +50,7 @@ pub fn advanced_by_constant(code: &mut Builder, address: &str, bytes: i64) -> St
 }
 
 impl Vector {
-    fn ty(&self) -> String {
+    pub fn ty(&self) -> String {
         vector_type(self.number, self.lanes)
     }
 
@@ -137,6 +137,38 @@ impl Vector {
         self.shuffled(code, self, &picks.map(Some).collect::<Vec<_>>())
     }
 
+    pub fn first(&self, code: &mut Builder) -> String {
+        let (name, ty, first) = (&self.name, self.ty(), code.constant(0, "i32"));
+        code.value(format_args!(
+            "llvm.extractelement {name}[{first} : i32] : {ty}"
+        ))
+    }
+
+    /// With zeros in all lanes but the last `count`, which is an index.
+    pub fn keeping_last(&self, code: &mut Builder, count: &str) -> Self {
+        let integer = Number {
+            class: Class::Integer,
+            ..self.number
+        };
+        let lanes_after: Vec<_> = (0..self.lanes as i8).rev().collect();
+        let lanes_after = Self::constant(code, integer, self.lanes, &lanes_after);
+        let count = code.convert(count, "index", scalar_type(integer));
+        let count = Self::filled(code, integer, self.lanes, &count);
+        let is_kept = code.value(format_args!(
+            "llvm.icmp \"slt\" {}, {} : {}",
+            lanes_after.name,
+            count.name,
+            count.ty()
+        ));
+        let zero = Self::constant(code, self.number, self.lanes, &[0]).name;
+        self.renamed(code.value(format_args!(
+            "llvm.select {is_kept}, {}, {zero} : vector<{}xi1>, {}",
+            self.name,
+            self.lanes,
+            self.ty()
+        )))
+    }
+
     /// With the two parts of each complex element exchanged.
     pub fn swapped(&self, code: &mut Builder) -> Self {
         self.picked(code, (0..self.lanes).map(|lane| lane ^ 1))
@@ -182,69 +214,5 @@ impl Vector {
             name,
             ..*self
         }
-    }
-}
-
-/// Arithmetic lane by lane.
-#[derive(Clone, Copy)]
-pub struct LaneOps {
-    /// Whether the user's options allow fused multiply-adds.
-    pub contracts: bool,
-}
-
-impl LaneOps {
-    /// `names` are for logicals, integers and reals.
-    fn apply(self, code: &mut Builder, names: [&str; 3], x: &Vector, y: &Vector) -> Vector {
-        let (operation, ty) = (names[x.number.class as usize], x.ty());
-        let flags = match x.number.class == Class::Real && self.contracts {
-            true => "<{fastmathFlags = #llvm.fastmath<contract>}> ",
-            false => "",
-        };
-        x.renamed(code.value(format_args!(
-            "\"llvm.{operation}\"({}, {}) {flags}: ({ty}, {ty}) -> {ty}",
-            x.name, y.name
-        )))
-    }
-
-    pub fn add(self, code: &mut Builder, x: &Vector, y: &Vector) -> Vector {
-        self.apply(code, ["or", "add", "fadd"], x, y)
-    }
-
-    pub fn multiply(self, code: &mut Builder, x: &Vector, y: &Vector) -> Vector {
-        self.apply(code, ["and", "mul", "fmul"], x, y)
-    }
-
-    /// Only reals are divided.
-    pub fn divide(self, code: &mut Builder, x: &Vector, y: &Vector) -> Vector {
-        self.apply(code, ["fdiv"; 3], x, y)
-    }
-
-    pub fn multiply_add(self, code: &mut Builder, sum: &Vector, x: &Vector, y: &Vector) -> Vector {
-        if sum.number.class != Class::Real || !self.contracts {
-            let product = self.multiply(code, x, y);
-            return self.add(code, sum, &product);
-        }
-        let ty = sum.ty();
-        sum.renamed(code.value(format_args!(
-            "llvm.intr.fmuladd({}, {}, {}) : ({ty}, {ty}, {ty}) -> {ty}",
-            x.name, y.name, sum.name
-        )))
-    }
-
-    pub fn negate(self, code: &mut Builder, x: &Vector) -> Vector {
-        if x.number.class == Class::Real {
-            return x.renamed(code.value(format_args!("llvm.fneg {} : {}", x.name, x.ty())));
-        }
-        let zero = Vector::constant(code, x.number, x.lanes, &[0]);
-        self.apply(code, ["sub"; 3], &zero, x)
-    }
-
-    /// Times 1 or -1, for the real and for the imaginary parts.
-    pub fn with_signs(self, code: &mut Builder, x: &Vector, signs: [i8; 2]) -> Vector {
-        if signs == [1, 1] {
-            return x.clone();
-        }
-        let signs = Vector::constant(code, x.number, x.lanes, &signs);
-        self.multiply(code, x, &signs)
     }
 }

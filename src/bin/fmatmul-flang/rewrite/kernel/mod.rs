@@ -20,4 +20,4 @@ pub use packet::{Packet, Piece};
 pub use plan::Plan;
 pub use problem::{COLUMNS, Class, INNER, Layout, Number, Point, Problem, ROWS, Spot};
 pub use stage::{Count, Stage};
-pub use tile::{Phase, Tile};
+pub use tile::{Dots, Phase, Tile};

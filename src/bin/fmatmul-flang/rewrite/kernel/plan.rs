@@ -56,13 +56,18 @@ impl Plan {
                 (false, None) => 1,
                 (true, _) => 0,
             };
-            Stage::cover(extents[level], sizes[level], halvings)
+            let mut stages = Stage::cover(extents[level], sizes[level], halvings);
+            if axes[level] == ROWS && problem.may_step_back() {
+                Stage::finish_with(&mut stages, problem.width());
+            }
+            stages
         });
         let mut tile = |outer: &Stage, inner: &Stage| {
             let times = match inner.count {
                 Count::Exactly(times) => times,
                 Count::AsManyAsFit => LIKELY_TILES,
-                Count::OneIfItFits => 1,
+                Count::ToTheEnd if inner.size == sizes[1] => LIKELY_TILES,
+                Count::OneIfItFits | Count::ToTheEnd => 1,
             };
             let side = usize::from(axes[0] == COLUMNS);
             let (reuse, mut size) = (Reuse { side, times }, [0; 3]);

@@ -112,6 +112,8 @@ pub struct Problem {
     pub whole_axes: Vec<usize>,
     /// Whether the statement reads what it stored the last time.
     pub rereads_result: bool,
+    /// Whether an element comes out the same if it is computed and stored twice.
+    pub is_repeatable: bool,
     /// Whether it does more than store the sums.
     pub has_terms: bool,
     pub vectors: Vectors,
@@ -126,6 +128,12 @@ impl Problem {
             return 1;
         }
         (self.vectors.bytes / number.bytes).min(MAX_LANES) / number.parts
+    }
+
+    /// Whether a run-time number of rows may end in a whole vector, which costs as much as a single row.
+    pub fn may_step_back(&self) -> bool {
+        let is_dense = self.operands[0].is_dense_along(ROWS) && self.result.is_dense_along(ROWS);
+        self.extents[ROWS].is_none() && is_dense && self.is_repeatable
     }
 
     /// Two complex operands need two sums for each packet: one for each part of a factor.

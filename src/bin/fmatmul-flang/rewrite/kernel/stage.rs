@@ -6,6 +6,8 @@ pub enum Count {
     /// Of what is left of a run-time extent.
     AsManyAsFit,
     OneIfItFits,
+    /// All that is left, if the whole extent has room for a step. The last one steps back over the one before.
+    ToTheEnd,
 }
 
 #[derive(Clone, Copy)]
@@ -37,11 +39,22 @@ impl Stage {
         stages
     }
 
+    /// Lets the first step of at most `size` finish a run-time extent.
+    pub fn finish_with(stages: &mut [Self], size: usize) {
+        if let Some(stage) = stages.iter_mut().find(|x| (2..=size).contains(&x.size)) {
+            stage.count = Count::ToTheEnd;
+        }
+    }
+
     /// How often each stage runs for this extent.
-    pub fn counts(stages: &[Self], mut extent: usize) -> Vec<usize> {
+    pub fn counts(stages: &[Self], extent: usize) -> Vec<usize> {
+        let mut left = extent;
         let count = |stage: &Self| {
-            let count = extent / stage.size;
-            extent %= stage.size;
+            let count = match stage.count == Count::ToTheEnd && extent >= stage.size {
+                true => left.div_ceil(stage.size),
+                false => left / stage.size,
+            };
+            left = left.saturating_sub(count * stage.size);
             count
         };
         stages.iter().map(count).collect()

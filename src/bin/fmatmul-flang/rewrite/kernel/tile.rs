@@ -12,6 +12,12 @@ const UNROLLED_TERMS: usize = 128;
 /// Two units with a latency of four cycles are busy with this many independent sums.
 const SUMS_IN_FLIGHT: usize = 8;
 const MAX_COPIES: usize = 4;
+/// A run-time inner extent is often short. Adding up four copies of several sums loses 10% at 3×10×1 (Zen 3).
+const MAX_RUN_TIME_COPIES: usize = 2;
+/// A tile of so few dot products waits for its loop's branch, unless each step takes two whole registers.
+/// That repays a second sum across lanes from this inner extent (Zen 3).
+const FEW_DOTS: usize = 3;
+const LONG_DOTS_FROM_DEPTH: usize = 32;
 /// A load that spans two recent stores waits until they are done. Below this much work, that shows.
 const STALLING_WORK: usize = 600;
 
@@ -25,6 +31,8 @@ pub struct Phase {
     pub stage: Stage,
     /// Sums are numbered by copy, then packet, then half. Copies are added up after the phase.
     pub copies: usize,
+    /// It is skipped if less than this is left of the inner extent.
+    pub least: usize,
     pub fetches: [Fetch; 2],
     pub terms: Vec<Term>,
     /// The registers that it needs besides those of the sums.
@@ -33,12 +41,10 @@ pub struct Phase {
     arithmetic: f32,
 }
 
-/// A first phase with lanes along the inner axis, and one vector for each element.
+/// An early phase with lanes along the inner axis, and one vector for each element.
 pub struct Dots {
     pub phase: Phase,
     pub width: usize,
-    /// The shortest inner extent that repays adding up the lanes.
-    pub least: usize,
 }
 
 pub struct Tile {
@@ -47,7 +53,7 @@ pub struct Tile {
     pub packets: Vec<Packet>,
     /// The operand of which each factor has just one part of a complex element, twice.
     pub split: usize,
-    pub dots: Option<Dots>,
+    pub dots: Vec<Dots>,
     pub phases: Vec<Phase>,
     pub pieces: Vec<Piece>,
     /// The operand whose vectors are fetched once, before a loop over tiles.
@@ -82,7 +88,11 @@ impl Tile {
         });
         let total = |tile: &Self| tile.cost + tile.kept_cost / reuse.times as f32;
         let best = tiles.min_by(|a, b| total(a).total_cmp(&total(b)))?;
-        Some(best.with_dots(problem, reuse))
+        let best = best.with_dots(problem, reuse);
+        Some(match problem.extents[INNER] {
+            Some(_) => best,
+            None => best.with_long_dots(problem),
+        })
     }
 
     fn new(
@@ -121,7 +131,7 @@ impl Tile {
             size,
             packets,
             split,
-            dots: None,
+            dots: Vec::new(),
             phases,
             pieces,
             kept: keeps.then_some(reuse.side),
@@ -147,7 +157,7 @@ impl Tile {
             if !is_possible {
                 continue;
             }
-            let phase = dot_phase(problem, self.size, self.split, width);
+            let phase = dot_phase(problem, self.size, self.split, width, 1);
             let step = phase.stage.size;
             if elements * halves * phase.copies + phase.spare_registers > problem.vectors.registers
             {
@@ -170,23 +180,32 @@ impl Tile {
             let Some(least) = least else { continue };
             let cost = fixed + mean_cost(inner, |k| if k < least { without(k) } else { with(k) });
             if cost < self.cost + self.kept_cost / reuse.times as f32 {
-                self.dots = Some(Dots {
-                    phase,
-                    width,
-                    least,
-                });
+                let phase = Phase { least, ..phase };
+                self.dots = vec![Dots { phase, width }];
                 (self.phases, self.cost, self.kept, self.kept_cost) = (rest, cost, None, 0.0);
             }
         }
         self
     }
 
+    /// For a run-time inner extent, which may be much longer than the likely ones.
+    fn with_long_dots(mut self, problem: &Problem) -> Self {
+        let width = problem.vectors.bytes / problem.result.number.element_bytes();
+        let elements = self.size[ROWS] * self.size[COLUMNS];
+        let step = self.dots.first().map_or(1, |dots| dots.phase.stage.size);
+        let is_dense = problem.operands.iter().all(|x| x.is_dense_along(INNER));
+        if is_dense && width > 1 && elements <= FEW_DOTS && elements * step < 2 * width {
+            let phase = dot_phase(problem, self.size, self.split, width, 2);
+            let least = phase.stage.size.max(LONG_DOTS_FROM_DEPTH);
+            let phase = Phase { least, ..phase };
+            self.dots.insert(0, Dots { phase, width });
+        }
+        self
+    }
+
     /// The operations in its code.
     pub fn length(&self) -> usize {
-        let phases = self
-            .phases
-            .iter()
-            .chain(self.dots.as_ref().map(|x| &x.phase));
+        let phases = self.phases.iter().chain(self.dots.iter().map(|x| &x.phase));
         let length = |phase: &Phase| {
             phase.terms.len() + phase.fetches.iter().map(|x| x.nodes.len()).sum::<usize>()
         };
@@ -224,7 +243,11 @@ fn copies(problem: &Problem, sums: usize, steps: Option<usize>) -> usize {
 
 fn phases(problem: &Problem, packets: &[Packet], split: usize, inner: Option<usize>) -> Vec<Phase> {
     let sums = packets.len() * problem.halves();
-    let copies = copies(problem, sums, inner);
+    let depth_of_copies = copies(problem, sums, inner);
+    let copies = match inner.is_none() && sums > 1 {
+        true => depth_of_copies.min(MAX_RUN_TIME_COPIES),
+        false => depth_of_copies,
+    };
     // Lanes that cross an operand's dense axis are filled several steps at a time.
     let crosses = |side: usize| {
         let (layout, axis) = (&problem.operands[side], [ROWS, COLUMNS][side]);
@@ -232,11 +255,17 @@ fn phases(problem: &Problem, packets: &[Packet], split: usize, inner: Option<usi
     };
     let depth = match inner {
         Some(k) if k <= UNROLLED_DEPTH || k * sums <= UNROLLED_TERMS => k.max(1),
-        _ if crosses(0) || crosses(1) => (problem.width() / 2).max(2).max(copies),
-        _ if sums <= SUMS_IN_FLIGHT => copies.max(2),
+        _ if crosses(0) || crosses(1) => (problem.width() / 2).max(2).max(depth_of_copies),
+        _ if sums <= SUMS_IN_FLIGHT => depth_of_copies.max(2),
         _ => 1,
     };
-    let stages = Stage::cover(inner, depth, 0).into_iter().enumerate();
+    // Only a result of constant shape has so few tiles that more code for the last terms repays.
+    let halvings = usize::from(
+        problem.extents[ROWS]
+            .and(problem.extents[COLUMNS])
+            .is_some(),
+    );
+    let stages = Stage::cover(inner, depth, halvings).into_iter().enumerate();
     let phase = |(index, stage): (usize, Stage)| {
         let copies = if index == 0 {
             copies.min(stage.size)
@@ -248,7 +277,8 @@ fn phases(problem: &Problem, packets: &[Packet], split: usize, inner: Option<usi
     stages.map(phase).collect()
 }
 
-fn dot_phase(problem: &Problem, size: Point, split: usize, width: usize) -> Phase {
+/// Each step takes at least `vectors` of `width` elements from a line.
+fn dot_phase(problem: &Problem, size: Point, split: usize, width: usize, vectors: usize) -> Phase {
     let element = |e: usize| (0..width).map(move |l| [e % size[ROWS], l, e / size[ROWS]]);
     let elements = 0..size[ROWS] * size[COLUMNS];
     let packets: Vec<Packet> = elements.map(|e| element(e).collect()).collect();
@@ -257,7 +287,7 @@ fn dot_phase(problem: &Problem, size: Point, split: usize, width: usize) -> Phas
     let copies = copies(problem, 2 * packets.len() * problem.halves(), steps).min(2);
     let depth = match steps {
         Some(steps) if steps * packets.len() * problem.halves() <= UNROLLED_TERMS => steps,
-        _ => copies,
+        _ => copies.max(vectors),
     };
     let stage = Stage {
         size: depth * width,
@@ -335,6 +365,7 @@ impl Phase {
         Self {
             stage,
             copies,
+            least: 0,
             arithmetic: each.sum::<f32>() * (halves * steps) as f32 * cost::ARITHMETIC,
             terms: terms.collect(),
             spare_registers: held(0) + held(1),

@@ -14,6 +14,7 @@ const MAX_UNROLLED_VECTOR: u64 = 4;
 const MAX_UNROLLED_WORK: u64 = 64;
 
 /// For run-time extents, and for constant ones, which let the compiler unroll and vectorise.
+#[derive(Clone, Copy)]
 struct Limit(u64, u64);
 
 const MATRIX_BY_MATRIX: Limit = Limit(32, 220);
@@ -27,6 +28,8 @@ const TRANSPOSE_BY_ANY: Limit = Limit(64, 700);
 const OTHER_TYPES: Limit = Limit(150, 600);
 /// The library has no tiles for integer(16), and its loops gain only from the cache.
 const WIDE_INTEGERS: Limit = Limit(1024, 1024);
+/// Nor for its dot products, where it lacks the module's `mulx` and takes a third longer. Beyond this it has threads.
+const WIDE_INTEGER_DOTS: Limit = Limit(1 << 16, 1 << 16);
 /// The limits are this many times lower for complex numbers, which the compiler vectorises poorly.
 const COMPLEX_COST: u64 = 3;
 
@@ -69,7 +72,7 @@ fn work(extents: [u64; 3]) -> u64 {
 pub fn max_inline_work(geometry: &Geometry) -> u64 {
     let [x, y, _] = &geometry.arrays;
     let Limit(run_time, constant) = if geometry.arrays[2].element.ends_with("i128") {
-        WIDE_INTEGERS
+        [WIDE_INTEGERS, WIDE_INTEGER_DOTS][usize::from(geometry.transposed[0])]
     } else if x.element != y.element || x.element.starts_with("!fir.logical") {
         OTHER_TYPES
     } else if geometry.transposed[0] && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {

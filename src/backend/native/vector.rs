@@ -1,0 +1,98 @@
+//! A matrix times a vector that needs no plan, where the result and the matrix's columns or rows are dense. It
+//! works from a [`Layout`], so a typed call needs to build no views.
+//!
+//! Every unsafe function here has the contract of `sweep`. Arrays of three addresses are for `c`, `a` and `b`.
+
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use super::choice::{self, Along, Tiles};
+use super::engine::Engine;
+use super::{in_place, sweep};
+use crate::view::{Layout, Product};
+use fmatmul_kernels::Epilogue;
+use fmatmul_kernels::simd::prefetch_far;
+use fmatmul_kernels::slices;
+
+/// Whether [`multiply`] takes a product of one column, with these strides.
+#[inline(always)]
+pub fn suits(engine: Engine, layout: &Layout) -> bool {
+    let size = engine.element_bytes;
+    has_dense_columns(engine, layout) || [layout.a[1], layout.b[0]] == [size; 2]
+}
+
+#[inline(always)]
+fn has_dense_columns(engine: Engine, layout: &Layout) -> bool {
+    layout.m > 1 && [layout.a[0], layout.c[0]] == [engine.element_bytes; 2]
+}
+
+#[inline(always)]
+pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
+    fetch_next_slice(engine, places[1], layout);
+    let widest = engine.widest();
+    if !has_dense_columns(engine, layout) {
+        by_rows(engine, places, layout, epilogue);
+    } else if let Some(tile) = engine.dense_strips.tile(layout.m, 1)
+        && (layout.k < engine.tuning.chained_from_depth
+            || layout.m > widest.chained.len() * widest.lanes)
+    {
+        sweep::whole(tile, &view(engine, places, layout), epilogue);
+    } else {
+        by_columns(engine, places, layout, epilogue);
+    }
+}
+
+#[inline(always)]
+unsafe fn view(engine: Engine, places: [*mut u8; 3], layout: &Layout) -> Product {
+    // The caller has just stored these one by one. A load that joined two of them would stall.
+    let word = |place: &isize| std::ptr::read_volatile(place);
+    let layout = Layout {
+        m: layout.m,
+        k: std::ptr::read_volatile(&layout.k),
+        n: 1,
+        a: [layout.a[0], word(&layout.a[1])],
+        b: [layout.b[0], 0],
+        c: [layout.c[0], 0],
+    };
+    let mut product = Product::laid_out(places, engine.kinds[0], &layout);
+    (product.b.kind, product.c.kind) = (engine.kinds[1], engine.kinds[2]);
+    product
+}
+
+#[inline(never)]
+pub unsafe fn by_columns(
+    engine: Engine,
+    places: [*mut u8; 3],
+    layout: &Layout,
+    epilogue: &Epilogue,
+) {
+    let product = || view(engine, places, layout);
+    match choice::for_dense_columns(engine, (layout.m, layout.k, 1)) {
+        Tiles::Columns => sweep::columns(engine, &product(), epilogue),
+        Tiles::Chained => sweep::chained(engine, &product(), epilogue),
+        Tiles::InPlace(along) => in_place::multiply(engine, along, &product(), epilogue),
+        _ => sweep::across(engine, &product(), epilogue),
+    }
+}
+
+#[inline(never)]
+unsafe fn by_rows(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
+    let product = || view(engine, places, layout);
+    if choice::has_short_rows(&engine, &product()) {
+        sweep::rows(engine, &product(), epilogue);
+    } else if engine.dot_for(layout.k).is_none() && layout.m > engine.single.tall {
+        in_place::multiply(engine, Along::of(&product().a), &product(), epilogue);
+    } else {
+        sweep::dots(engine, &product(), epilogue, false);
+    }
+}
+
+/// Asks for the memory that follows the matrix.
+#[inline(always)]
+fn fetch_next_slice(engine: Engine, a: *const u8, layout: &Layout) {
+    let bytes = layout.m * layout.k * engine.element_bytes as usize;
+    if (engine.tuning.fetched_slice_bytes..=slices::MOST_BYTES).contains(&bytes) {
+        for at in slices::hints(bytes) {
+            prefetch_far(a.wrapping_add(at));
+        }
+    }
+}
