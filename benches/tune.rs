@@ -54,7 +54,11 @@ fn class_of(threshold: &str) -> Option<Class> {
         _ if threshold.contains("blas") || starts(&["mkl", "colliding"]) => return None,
         // So are element loops, which need cold memory.
         _ if starts(&["fetched_slice"]) => return None,
-        _ if starts(&["held_block"]) => class(&[[9..=128, 2..=16, 2..=64]], &["nn"], 80),
+        _ if starts(&["half_width_below_bytes"]) => {
+            class(&[[8..=2000, 9..=1000, 1..=1]], &["nn", "tn"], 60)
+        }
+        _ if starts(&["half_width"]) => class(&[[9..=200, 17..=200, 2..=64]], &["nn"], 80),
+        _ if starts(&["held_block", "unfused"]) => class(&[[9..=128, 2..=16, 2..=64]], &["nn"], 80),
         _ if starts(&["gram"]) => class(&[[40..=300, 16..=200, 1..=1]], &["ng", "tg"], 40),
         _ if starts(&["cost_per", "reading", "shared", "least_step"]) => threaded(class(
             &[

@@ -63,6 +63,7 @@ def parse_options() -> argparse.Namespace:
     add("--plot", type=Path, metavar="SVG", help="write the sweep's plot")
     add("--without", type=re.compile, default="^$", metavar="REGEX", help="leave out the contenders whose name matches")
     add("--effort", type=float, default=1, metavar="FACTOR", help="scale the number of rounds (default: 1)")
+    add("--passes", type=int, default=1, metavar="N", help="go through each row N times, for a machine that is noisy")
     add("--quick", action="store_true", help="a third of the rounds, no cell above 1000 a side, and no extra columns")
     add("--prefix", type=installation, metavar="DIR", help="time this installation (default: install the checkout)")
     add("--peers", type=Path, default=TOOLS / "peers", metavar="DIR", help="where lib/ has OpenBLAS and MKL")
@@ -76,8 +77,10 @@ def parse_options() -> argparse.Namespace:
         parser.error("--backends goes through the flang wrapper only")
     if options.gfortran and "cliffs" in options.rows:
         parser.error("the row cliffs goes through the flang wrapper only")
-    if options.step < 1 or options.effort <= 0:
-        parser.error("--step and --effort must be positive")
+    if options.step < 1 or options.effort <= 0 or options.passes < 1:
+        parser.error("--step, --effort and --passes must be positive")
+    if options.against and options.passes > 1:
+        parser.error("--against compares round by round, so it takes one pass")
     if not (options.rows or options.cell or options.sweep):
         options.rows = [row.name for row in ROWS if row.gfortran or not options.gfortran]
         if not (options.gfortran or options.against):

@@ -6,13 +6,14 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from statistics import median
 
 import cliffs
 import sweep
 from building import OPTIMISE, Builder, cpu_name
 from cells import CPUS, Cell
-from contenders import BACKENDS, LINKED, PRELOADED, WITHOUT_BLAS, WRAPPED, WRAPPED_GFORTRAN, ours, peers
+from contenders import BACKENDS, LINKED, PRELOADED, WITHOUT_BLAS, WRAPPED, WRAPPED_GFORTRAN, Contender, ours, peers
 from measure import FAULTS, Arena, Result, route
 from report import SUMMARY_HEADER, Comparison, figure, summaries, table, times_table
 from rows import GFORTRANS, ROWS, Row, Target
@@ -88,6 +89,12 @@ class Scoreboard:
         self.builder.prepare(contenders, cells)
         if self.options.build_only:
             return []
+        passes = [self.measure_once(cells, contenders, rivals, effort) for _ in range(self.options.passes)]
+        return [reduce(Result.joined, results) for results in zip(*passes, strict=True)]
+
+    def measure_once(
+        self, cells: Sequence[AnyCell], contenders: list[Contender], rivals: Sequence[str], effort: float
+    ) -> list[Result]:
         with Arena(self.builder, contenders, rivals, effort * self.options.effort) as arena:
             for number, cell in enumerate(cells, 1):
                 result = arena.measure(cell)

@@ -105,6 +105,12 @@ class Result:
     def seconds(self) -> dict[str, float]:
         return {name: min(times) for name, times in self.turns.items()}
 
+    def joined(self, later: "Result") -> "Result":
+        """With the turns of another pass. A fault in either takes a contender out."""
+        absent = later.absent | self.absent
+        turns = {name: times + later.turns[name] for name, times in self.turns.items() if name not in absent}
+        return Result(self.cell, turns, absent)
+
     def is_settled(self, name: str) -> bool:
         best = min(self.turns[name])
         return sum(time <= SETTLED * best for time in self.turns[name]) >= 3

@@ -125,6 +125,8 @@ pub struct Kernels {
     pub eight_bytes: Option<&'static Family>,
     /// For rows that fill more than half of the widest register, but not all of it.
     pub halves: Option<&'static Family>,
+    /// Beside 512-bit registers, the same type's kernels for 256 bits. Only the BLAS types have them.
+    pub half_width: Option<&'static Kernels>,
     /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
     pub held: HeldTiles,
     /// For the members of a large batch. Only the BLAS types have them, in registers of 32 bytes or more.

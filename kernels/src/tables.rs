@@ -239,7 +239,8 @@ macro_rules! named {
 /// A [`KernelSet`] for a widest register, the narrower ones, and the one for single elements.
 /// `holds` says whether it has held tiles.
 macro_rules! kernel_set {
-    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal) => {{
+    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal $(, half_width: $half:expr)?) => {{
+        const HALF_WIDTH: &[KernelSet] = &[$($half)?];
         macro_rules! kernels {
             ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
                 const {
@@ -265,6 +266,10 @@ macro_rules! kernel_set {
                         outer: OUTER,
                         eight_bytes: NARROWEST,
                         halves: HALVED,
+                        half_width: match HALF_WIDTH {
+                            [set] if $tuned => set.uniform[$kinds[0] as usize],
+                            _ => None,
+                        },
                         held: if $tuned && $holds {
                             HeldTiles::of(&[
                                 $(
@@ -351,6 +356,7 @@ const fn integer16<R: Word>() -> Kernels {
         outer: &[],
         eight_bytes: None,
         halves: None,
+        half_width: None,
         held: HeldTiles::NONE,
         fetching: None,
         gathered: &[],
@@ -378,12 +384,14 @@ mod x86 {
     use crate::simd::x86::{Avx2, Avx512, HalfAvx2};
 
     pub const AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2, holds: true);
-    pub const AVX512: KernelSet = kernel_set!(Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true);
+    pub const AVX512: KernelSet =
+        kernel_set!(Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true, half_width: AVX2);
     #[cfg(feature = "emulated-avx512")]
     pub const EMULATED_AVX512: KernelSet = kernel_set!(
         crate::simd::doubled::Doubled<Avx2>,
         [Avx2, HalfAvx2],
         HalfAvx2,
-        holds: true
+        holds: true,
+        half_width: AVX2
     );
 }

@@ -170,7 +170,8 @@ mod tests {
         for (family, extent, accepted) in [
             (Zen2And3, 1000, [false; 3]),
             (Zen2And3, 4000, [true, false, true]),
-            (Zen4And5, 4000, [false, false, true]),
+            (Zen4, 4000, [false, false, true]),
+            (Zen5, 4000, [false, false, true]),
             (IntelAvx512, 1000, [false, true, false]),
             (Aarch64, 600, [true; 3]),
         ] {

@@ -8,5 +8,7 @@ pub const TUNING: Tuning = Tuning {
     openblas_from_extent: 512,
     mkl_from_extent: 512,
     other_blas_from_extent: 512,
+    // It takes a step more where additions and multiply-adds share their units.
+    unfused_start_below_depth: 1,
     ..zen2_3::TUNING
 };

@@ -6,7 +6,8 @@ mod intel_avx2;
 mod intel_avx512;
 mod table;
 mod zen2_3;
-mod zen4_5;
+mod zen4;
+mod zen5;
 
 pub use table::Tuning;
 
@@ -30,7 +31,8 @@ impl From<Isa> for Cpu {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CpuFamily {
     Zen2And3,
-    Zen4And5,
+    Zen4,
+    Zen5,
     IntelAvx2,
     IntelAvx512,
     Aarch64,
@@ -38,9 +40,10 @@ pub enum CpuFamily {
 }
 
 impl CpuFamily {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Zen2And3,
-        Self::Zen4And5,
+        Self::Zen4,
+        Self::Zen5,
         Self::IntelAvx2,
         Self::IntelAvx512,
         Self::Aarch64,
@@ -51,7 +54,8 @@ impl CpuFamily {
     fn entry(self) -> (&'static str, &'static Tuning) {
         match self {
             Self::Zen2And3 => ("zen2_3", &zen2_3::TUNING),
-            Self::Zen4And5 => ("zen4_5", &zen4_5::TUNING),
+            Self::Zen4 => ("zen4", &zen4::TUNING),
+            Self::Zen5 => ("zen5", &zen5::TUNING),
             Self::IntelAvx2 => ("intel_avx2", &intel_avx2::TUNING),
             Self::IntelAvx512 => ("intel_avx512", &intel_avx512::TUNING),
             Self::Aarch64 => ("aarch64", &aarch64::TUNING),
@@ -72,11 +76,15 @@ impl CpuFamily {
     pub fn of_this_machine() -> Self {
         // SAFETY: every x86-64 CPU has this instruction. Later versions of Rust call it safe.
         #[allow(unused_unsafe)]
-        let vendor = unsafe { std::arch::x86_64::__cpuid(0) };
+        let leaf = |number| unsafe { std::arch::x86_64::__cpuid(number) };
+        // AMD's family 25 is 15 and an extension of 10.
+        let is_family_25 = || leaf(1).eax >> 20 & 0xff == 10;
+        let vendor = leaf(0);
         let vendor = [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes);
         match (vendor.as_flattened(), Isa::best().vector_bytes()) {
             (b"AuthenticAMD", 32) => Self::Zen2And3,
-            (b"AuthenticAMD", 64) => Self::Zen4And5,
+            (b"AuthenticAMD", 64) if is_family_25() => Self::Zen4,
+            (b"AuthenticAMD", 64) => Self::Zen5,
             (b"GenuineIntel", 32) => Self::IntelAvx2,
             (b"GenuineIntel", 64) => Self::IntelAvx512,
             _ => Self::Other,
@@ -100,6 +108,10 @@ mod tests {
         let has = |word| cpus.contains(word) && cpus.contains("avx2");
         assert_eq!(name.starts_with("zen"), has("AuthenticAMD"));
         assert_eq!(name.starts_with("intel"), has("GenuineIntel"));
-        assert_eq!(["zen4_5", "intel_avx512"].contains(&name), has("avx512bw"));
+        assert_eq!(
+            ["zen4", "zen5", "intel_avx512"].contains(&name),
+            has("avx512bw")
+        );
+        assert_eq!(name == "zen4", has("cpu family\t: 25") && has("avx512bw"));
     }
 }

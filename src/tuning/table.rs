@@ -88,10 +88,16 @@ table! {
     gathered_terms,
     /// and up to this depth.
     gathered_depth,
+    /// Outer tiles start with plain multiplications below this depth.
+    unfused_start_below_depth,
     /// Blocks of held tiles repay loading `a` from this many columns,
     held_block_columns,
     /// and give it this many registers.
     held_block_registers,
+    /// Where a 512-bit instruction takes two turns, 256-bit tiles multiply a matrix below this size by a vector,
+    half_width_below_bytes,
+    /// and take columns below this many registers if their last one would be half empty.
+    half_width_below_registers,
     /// A matrix of this many bytes, times a vector, asks for the memory that follows it.
     fetched_slice_bytes,
     /// `a` is packed if its columns, a power of two apart, spread over this many bytes.

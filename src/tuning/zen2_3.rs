@@ -53,9 +53,14 @@ pub const TUNING: Tuning = Tuning {
     // Gathering is two to three times as fast at 4×2×2, and ties here. Dot tiles win beyond this depth.
     gathered_terms: 512,
     gathered_depth: 16,
+    // It saves 12 cycles a tile: 20% at a depth of 8.
+    unfused_start_below_depth: 128,
     held_block_columns: 8,
     // They lose at 16.
     held_block_registers: 14,
+    // It has no 512-bit registers.
+    half_width_below_bytes: 1,
+    half_width_below_registers: 1,
     // Any such hint loses 10% or more.
     fetched_slice_bytes: NEVER,
     // Packing gained 15% at this size, and lost 10% at half of it.

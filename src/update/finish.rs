@@ -133,6 +133,7 @@ pub unsafe fn combine(kernels: &Kernels, [sums, addend, c]: [&Matrix; 3], epilog
         tiles: 1,
         epilogue,
         prefetch: false,
+        starts_unfused: false,
     };
     // SAFETY: the caller's promise.
     unsafe { (kernels.combine)(&run) }

@@ -42,7 +42,7 @@ impl<M: Arithmetic<R>, R: Word, const HEIGHT: usize, const WIDTH: usize> Kernel
         for _ in 0..run.tiles {
             let [mut a, mut b, c] = tile;
             let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
-            let starts_unfused = Outer::<M, R, DENSE, HEIGHT, WIDTH>::STARTS_UNFUSED;
+            let starts_unfused = Outer::<M, R, DENSE, HEIGHT, WIDTH>::starts_unfused(run);
             if starts_unfused {
                 Self::fetch(arguments, &mut ahead);
                 Outer::<M, R, DENSE, HEIGHT, WIDTH>::step::<true>(run, &mut sums, &mut a, &mut b);

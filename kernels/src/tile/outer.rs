@@ -62,11 +62,13 @@ impl<
         (M::SIZES[2] / M::SIZES[0], Self::BYTES)
     };
 
-    /// On Zen 3 a tile's stores wait behind the next tile's multiply-adds, until the core stalls. Plain
-    /// multiplications let them pass, which saves 12 cycles a tile: 20% at a depth of 8. Complex tiles gain
-    /// nothing. It changes the sign of a term that underflows to zero, so all tiles of a family must agree.
-    pub(super) const STARTS_UNFUSED: bool =
-        R::BYTES == 32 && M::IS_REAL && CHAINS == 1 && (LAYOUT == DENSE || LAYOUT == PACKED);
+    /// On AMD's cores a tile's stores wait behind the next tile's multiply-adds, until the core stalls. Plain
+    /// multiplications let them pass. Complex tiles gain nothing.
+    #[inline(always)]
+    pub(super) fn starts_unfused(run: &Run) -> bool {
+        let is_whole = LAYOUT == DENSE || LAYOUT == PACKED;
+        R::BYTES >= 32 && M::IS_REAL && CHAINS == 1 && is_whole && run.starts_unfused
+    }
 
     /// Where register `i` starts in a column of `a` and of `c`.
     #[inline(always)]
@@ -208,7 +210,7 @@ impl<
                 && HEIGHT >= M::TILES[R::COUNT / 32].0
                 && R::BYTES > 16
                 && run.prefetch;
-            if Self::STARTS_UNFUSED {
+            if Self::starts_unfused(run) {
                 if fetches {
                     Self::fetch_further_down(a);
                 }

@@ -42,6 +42,9 @@ pub struct Run {
     /// `a` is in far memory, so ask early: outer tiles for `PREFETCH_BYTES` further down, dot tiles
     /// of one column for further along, and wider ones, which must then run across, for the next strip.
     pub prefetch: bool,
+    /// Whether wide outer tiles start with plain multiplications. That changes the sign of a single term which
+    /// underflows to zero, so all runs of a product must agree.
+    pub starts_unfused: bool,
 }
 
 impl Run {

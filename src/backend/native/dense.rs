@@ -98,7 +98,9 @@ unsafe fn in_outer_tiles(
         tiles: 1,
         epilogue,
         prefetch: false,
+        starts_unfused: layout.k < engine.tuning.unfused_start_below_depth,
     };
+    let engine = engine.for_rows(run.rows);
     let mut family = engine.covering(run.rows);
     if run.rows >= DOWN_FROM_STRIPS * family.height * family.lanes
         && run.rows * run.depth * engine.element_bytes as usize <= DOWN_BYTES
@@ -167,7 +169,12 @@ unsafe fn with_a_row_of_dots(
             b: row,
             ..last.transposed()
         };
-        sweep::dots(engine, &column, &epilogue.transposed(), false);
+        sweep::dots(
+            engine.for_vector(n, k, true),
+            &column,
+            &epilogue.transposed(),
+            false,
+        );
     });
 }
 

@@ -6,6 +6,9 @@ use crate::view::Product;
 use fmatmul_kernels::Kernels;
 use std::ops::Deref;
 
+/// Narrow tiles lose 7% on longer columns that are read in place, since they take more strips (Zen 4).
+const IN_PLACE_REGISTERS: usize = 3;
+
 #[derive(Clone, Copy)]
 pub struct Engine {
     pub kernels: &'static Kernels,
@@ -21,6 +24,51 @@ impl Engine {
         Self {
             kernels: kernels.expect("a type of the engine"),
             tuning: cpu.tuning,
+        }
+    }
+
+    /// With the registers that suit a product that gets a plan.
+    #[inline]
+    pub fn for_plan(self, product: &Product) -> Self {
+        let ((m, k, n), is_dense) = (product.shape(), product.a.has_dense_columns());
+        let is_packed = n > self.tuning.few_columns && product.b.has_dense_columns();
+        if n == 1 {
+            self.for_vector(m, k, m == 1 || !is_dense)
+        } else if is_packed || is_dense && m < IN_PLACE_REGISTERS * self.widest().lanes {
+            self.for_rows(m)
+        } else {
+            self
+        }
+    }
+
+    /// The same for a matrix of this shape times a vector.
+    #[inline(always)]
+    pub fn for_vector(self, rows: usize, depth: usize, has_dots: bool) -> Self {
+        let elements = rows.saturating_mul(depth);
+        let bytes = elements.saturating_mul(self.element_bytes as usize);
+        // Wide registers are better at transposing short rows, and at adding up complex columns.
+        let may_pay = depth > self.rows.len() + 1 && (has_dots || !self.kinds[0].is_complex());
+        self.at_half_width_if(may_pay && bytes < self.tuning.half_width_below_bytes)
+    }
+
+    /// The same for outer tiles over so many rows.
+    #[inline(always)]
+    pub fn for_rows(self, rows: usize) -> Self {
+        let lanes = self.widest().lanes;
+        let (whole, last) = (
+            (rows - 1) >> lanes.trailing_zeros(),
+            (rows - 1) & (lanes - 1),
+        );
+        self.at_half_width_if(
+            (1..self.tuning.half_width_below_registers).contains(&whole) && 2 * last < lanes,
+        )
+    }
+
+    #[inline(always)]
+    fn at_half_width_if(self, pays: bool) -> Self {
+        match self.half_width {
+            Some(kernels) if pays => Self { kernels, ..self },
+            _ => self,
         }
     }
 }

@@ -40,7 +40,7 @@ pub unsafe fn multiply(engine: Engine, along: Along, block: &Product, epilogue: 
         Along::Rows | Along::OneRow => tiles.dots,
         Along::Columns => tiles.columns,
     };
-    let mut run = sweep::run_over(block, epilogue);
+    let mut run = sweep::run_over(engine, block, epilogue);
     for col in 0..c.cols {
         (run.b.ptr, run.c.ptr) = (b.at(0, col), c.at(0, col));
         tile(&run);
@@ -52,12 +52,16 @@ pub unsafe fn multiply(engine: Engine, along: Along, block: &Product, epilogue: 
 unsafe fn singly(engine: Engine, along: Along, block: &Product, epilogue: &Epilogue) {
     let (Product { c, a, b }, (m, k, n)) = (block, block.shape());
     if along == Along::OneRow {
-        return sweep::whole(engine.single.chained[0], block, epilogue);
+        return sweep::whole(engine, engine.single.chained[0], block, epilogue);
     }
     let (family, later) = (engine.single, epilogue.continued());
     let (tiles, rest) = (m / family.tall, m % family.tall);
     for inner in chunks(k, if along == Along::Rows { k } else { PASS_DEPTH }) {
-        let mut run = sweep::run_over(block, if inner.start == 0 { epilogue } else { &later });
+        let mut run = sweep::run_over(
+            engine,
+            block,
+            if inner.start == 0 { epilogue } else { &later },
+        );
         run.depth = inner.len();
         run.a.next = family.tall as isize * a.row_stride;
         run.c.next = family.tall as isize * c.row_stride;

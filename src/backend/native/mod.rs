@@ -42,6 +42,7 @@ pub fn multiply(update: &Update, cpu: Cpu, threads: usize) -> Outcome {
     {
         return Outcome::Done;
     }
+    let engine = engine.for_plan(product);
     match deep::parts(engine, product) {
         1 => parallel::multiply(Plan::new(engine, product), update, threads),
         parts => deep::multiply(engine, update, parts, threads),

@@ -72,13 +72,13 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
     if c.cols == 1 && vector::suits(engine, &product.layout()) {
         multiply_vector(engine, [c.ptr, a.ptr, b.ptr], &product.layout(), epilogue);
     } else if is_dense && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols) {
-        sweep::whole(tile, product, epilogue);
+        sweep::whole(engine, tile, product, epilogue);
     } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, &product.layout()) {
         with_dense_columns(engine, product, epilogue);
     } else if gathering_pays(engine, product)
         && let Some(tile) = engine.gathered_strips.tile(c.rows, c.cols)
     {
-        sweep::whole(tile, product, epilogue);
+        sweep::whole(engine, tile, product, epilogue);
     } else if gathering_pays(engine, product)
         && let Some(family) = engine.gathered_for(c.rows)
     {

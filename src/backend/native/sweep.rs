@@ -99,7 +99,7 @@ unsafe fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
 
 /// One tile, at the block's corner.
 #[inline(always)]
-pub fn run_over(Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
+pub fn run_over(engine: Engine, Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
     Run {
         a: a.cursor(),
         b: b.cursor(),
@@ -109,13 +109,14 @@ pub fn run_over(Product { c, a, b }: &Product, epilogue: &Epilogue) -> Run {
         tiles: 1,
         epilogue,
         prefetch: false,
+        starts_unfused: a.cols < engine.tuning.unfused_start_below_depth,
     }
 }
 
 /// One tile that covers the whole block.
 #[inline(always)]
-pub unsafe fn whole(tile: Tile, block: &Product, epilogue: &Epilogue) {
-    tile(&run_over(block, epilogue));
+pub unsafe fn whole(engine: Engine, tile: Tile, block: &Product, epilogue: &Epilogue) {
+    tile(&run_over(engine, block, epilogue));
 }
 
 /// All rows, in units of `unit`: a register, or one row.
@@ -127,7 +128,7 @@ unsafe fn cover(
     block: &Product,
     epilogue: &Epilogue,
 ) {
-    let run = &mut run_over(block, epilogue);
+    let run = &mut run_over(engine, block, epilogue);
     cover_run(engine, family, unit, run, block.c.cols);
 }
 
@@ -175,7 +176,7 @@ pub unsafe fn dots(engine: Engine, block: &Product, epilogue: &Epilogue, prefetc
         _ if m <= 2 * family.tall => m.div_ceil(2),
         _ => family.tall.min(engine.tuning.streamed_rows),
     };
-    let mut run = run_over(block, epilogue);
+    let mut run = run_over(engine, block, epilogue);
     if n > family.width(height) {
         return strips(family, 1, &mut Run { prefetch, ..run }, n);
     }
@@ -202,7 +203,7 @@ pub unsafe fn dots(engine: Engine, block: &Product, epilogue: &Epilogue, prefetc
 /// Many short rows times a vector, if [`super::choice::has_short_rows`].
 #[inline(always)]
 pub unsafe fn rows(engine: Engine, block: &Product, epilogue: &Epilogue) {
-    engine.rows[block.a.cols - 2](&run_over(block, epilogue));
+    engine.rows[block.a.cols - 2](&run_over(engine, block, epilogue));
 }
 
 /// Has `sum` compute one column into a dense buffer, with a plain epilogue, and then applies the rest.
@@ -256,7 +257,7 @@ pub unsafe fn drain(engine: Engine, sums: &Matrix, c: &Matrix, epilogue: &Epilog
 pub unsafe fn chained(engine: Engine, block: &Product, epilogue: &Epilogue) {
     let family = engine.outer_for(block.c.rows);
     // The tile is the whole block.
-    family.chained[family.registers(block.c.rows) - 1](&run_over(block, epilogue));
+    family.chained[family.registers(block.c.rows) - 1](&run_over(engine, block, epilogue));
 }
 
 /// A matrix times a vector. `a` and `c` have dense columns that fill the widest register, and the
@@ -276,7 +277,7 @@ pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue) {
     assert!(c.rows >= engine.widest().lanes);
     let most = engine.columns.len();
     let (tiles, rest) = (a.cols / most, a.cols % most);
-    let mut run = run_over(block, epilogue);
+    let mut run = run_over(engine, block, epilogue);
     let adding = Epilogue::of(epilogue.steps | Epilogue::ADD);
     (run.a.next, run.b.next) = (a.col_stride, b.row_stride);
     if tiles > 0 {
@@ -320,7 +321,7 @@ pub unsafe fn down(engine: Engine, block: &Product, epilogue: &Epilogue, prefetc
         rows,
         tiles: count,
         prefetch,
-        ..run_over(&block, epilogue)
+        ..run_over(engine, &block, epilogue)
     };
     run.a.next = rows as isize * block.a.row_stride;
     column_groups(
@@ -349,7 +350,7 @@ pub unsafe fn down_panels(
     let mut run = Run {
         rows: a.rows,
         tiles: panels.count,
-        ..run_over(&Product { c: *c, a, b: *b }, epilogue)
+        ..run_over(engine, &Product { c: *c, a, b: *b }, epilogue)
     };
     run.a.next = panels.bytes();
     let edge = Product {

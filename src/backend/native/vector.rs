@@ -28,14 +28,16 @@ fn has_dense_columns(engine: Engine, layout: &Layout) -> bool {
 #[inline(always)]
 pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
     fetch_next_slice(engine, places[1], layout);
+    let has_dots = !has_dense_columns(engine, layout);
+    let engine = engine.for_vector(layout.m, layout.k, has_dots);
     let widest = engine.widest();
-    if !has_dense_columns(engine, layout) {
+    if has_dots {
         by_rows(engine, places, layout, epilogue);
     } else if let Some(tile) = engine.dense_strips.tile(layout.m, 1)
         && (layout.k < engine.tuning.chained_from_depth
             || layout.m > widest.chained.len() * widest.lanes)
     {
-        sweep::whole(tile, &view(engine, places, layout), epilogue);
+        sweep::whole(engine, tile, &view(engine, places, layout), epilogue);
     } else {
         by_columns(engine, places, layout, epilogue);
     }

@@ -1,9 +1,10 @@
 //! Covering a member with fetching tiles, worked out once. Arrays of three are for `c`, `a` and `b`.
 
+use crate::backend::native::{Engine, sweep::run_over};
 use crate::host::shares::share;
 use crate::view::Product;
 use fmatmul_kernels::tile::{FetchingRun, Run};
-use fmatmul_kernels::{Epilogue, FetchingTile, FetchingTiles};
+use fmatmul_kernels::{Epilogue, FetchingTile};
 
 /// Two widths in each of eight strips. A taller member is left to the tiles of single products.
 const MOST_STROKES: usize = 16;
@@ -24,12 +25,13 @@ impl Cover {
     /// For members like `pattern`, with tiles as equal as they can be. During each member it fetches
     /// `bytes`. `None` if the layout or the shape has no such tiles.
     pub fn new(
-        family: &FetchingTiles,
+        engine: Engine,
         pattern: &Product,
         epilogue: &Epilogue,
         bytes: [usize; 3],
     ) -> Option<Self> {
-        let (Product { c, a, b }, (m, k, n)) = (pattern, pattern.shape());
+        let (Product { c, a, b }, (m, _, n)) = (pattern, pattern.shape());
+        let family = engine.fetching?;
         if !a.has_dense_columns() || !c.has_dense_columns() {
             return None;
         }
@@ -48,14 +50,9 @@ impl Cover {
             ];
             for (width, left, tiles) in groups.into_iter().filter(|&(.., tiles)| tiles > 0) {
                 let mut run = Run {
-                    a: a.cursor(),
-                    b: b.cursor(),
-                    c: c.cursor(),
                     rows: (m - top).min(height * family.lanes),
-                    depth: k,
                     tiles,
-                    epilogue,
-                    prefetch: false,
+                    ..run_over(engine, pattern, epilogue)
                 };
                 (run.b.next, run.c.next) =
                     (width as isize * b.col_stride, width as isize * c.col_stride);

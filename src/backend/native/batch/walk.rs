@@ -51,9 +51,9 @@ impl Walk<'_> {
         let held = small::held(engine, layout, epilogue);
         let hides_misses =
             layout.n > 1 && (held.is_none() || pattern.work() >= FETCHING_BEATS_HELD_FROM_WORK);
-        let family = engine.fetching.filter(|_| self.is_cold && hides_misses);
-        if let Some(mut cover) =
-            family.and_then(|family| Cover::new(family, &pattern, epilogue, lookahead.bytes))
+        if self.is_cold
+            && hides_misses
+            && let Some(mut cover) = Cover::new(engine, &pattern, epilogue, lookahead.bytes)
         {
             // SAFETY: each member is like the pattern.
             self.for_each(None, |index, places| unsafe {
