@@ -85,13 +85,20 @@ impl<A: Promotes<T>, T: Scalar + Promotes<T>> StridedColumns<A, T> {
         for l in 0..DEPTH {
             factors[l] = T::read(run.b.at(left + l, 0));
         }
-        for row in 0..run.rows {
+        let add_to = |row: usize| {
             let mut sum = T::read(old.at(row, 0));
             for l in 0..DEPTH {
                 sum = sum.add(A::read(run.a.at(row, left + l)).multiply(factors[l]));
             }
             run.c.at(row, 0).cast::<T>().write_unaligned(sum);
+        };
+        // With one term, a row takes less time than the loop's branch.
+        let together = if DEPTH == 1 { 4 } else { 1 };
+        let whole = run.rows - run.rows % together;
+        for top in (0..whole).step_by(together) {
+            (0..together).for_each(|i| add_to(top + i));
         }
+        (whole..run.rows).for_each(add_to);
     }
 }
 

@@ -4,7 +4,7 @@ use super::allocate::BUFFER_BYTES;
 use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::Builder;
-use super::empty::unless_empty;
+use super::empty::{unless_empty, unless_void};
 use super::guarded::{GuardedKernel, Route};
 use super::helper::Helper;
 use super::inline::Inline;
@@ -68,28 +68,29 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     if typed::entry(update).is_none() {
         return unrolled_or(code, update, |code| loops_or_call(code, update));
     }
-    if !update.is_cheap_to_pass() {
-        return unrolled_or(code, update, |code| {
-            let Some(lines) = ShortLines::of(update) else {
-                return call_or(code, update, loops_or_call);
-            };
-            let conditions = [
-                lines.suits_shape(code, update),
-                lines.suits_layout(code, update),
-            ];
-            let suits = code.all(&conditions);
-            code.branch(
-                &suits,
-                |code| lines.write(code, update),
-                |code| call_or(code, update, loops_or_call),
-            );
-        });
+    if update.is_cheap_to_pass() {
+        return jump_by_shape(code, update);
     }
-    let (extents, always) = (update.extents(code), code.value("arith.constant true"));
-    let (_, common) = common_extent(code, &extents, update.geometry.constant_extents(), &always);
-    let [one, longest] = [1, limits::max_unrolled_extent(&update.geometry)].map(|x| code.index(x));
-    let below = code.on_indices("subi", &common, &one);
-    let may_be_unrolled = code.compare("ult", &below, &longest);
+    let call: Route<'a> = |code, update| direct_call_or(code, update, call_unless_brief);
+    unrolled_or(code, update, |code| {
+        match ShortLines::of(update, code.compiler) {
+            Some(lines) => lines.write_or(code, update, call),
+            None => call(code, update),
+        }
+    });
+}
+
+/// The procedure only picks a helper, so it needs no stack frame, and nor do the helpers for the smallest products.
+fn jump_by_shape<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    let call: Route<'a> = |code, update| {
+        update.outline_in(code, Helper::without_vectors(), |code, update| {
+            direct_call_or(code, update, |code, update| {
+                unless_void(code, update, |code| {
+                    update.outline_in(code, Helper::apart(), call_unless_brief)
+                })
+            })
+        })
+    };
     let unrolled: Route<'a> = |code, update| {
         let otherwise =
             |code: &mut Builder<'_, 'a>| update.outline_in(code, Helper::apart(), not_unrolled);
@@ -98,39 +99,34 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
             None => otherwise(code),
         }
     };
-    code.branch(
-        &may_be_unrolled,
-        |code| update.outline_in(code, Helper::apart(), unrolled),
-        |code| short_lines_or_call(code, update),
-    );
-}
-
-/// The procedure itself only picks a helper, so that it needs no stack frame.
-fn short_lines_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
-    let call = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
-        update.outline_in(code, Helper::without_vectors(), direct_call_or_loops)
-    };
-    let Some(lines) = ShortLines::of(update) else {
-        return call(code, update);
-    };
-    let short = |code: &mut Builder<'_, 'a>, update: &Update<'a>| {
-        let suits = lines.suits_layout(code, update);
+    let longer = |code: &mut Builder<'_, 'a>| {
+        let Some(lines) = ShortLines::of(update, code.compiler) else {
+            return call(code, update);
+        };
+        let suits = lines.suits_shape(code, update);
         code.branch(
             &suits,
-            |code| lines.write(code, update),
+            |code| {
+                update.outline_in(code, Helper::apart(), |code, update| {
+                    lines.write_or(code, update, call)
+                })
+            },
             |code| call(code, update),
         );
     };
-    let suits = lines.suits_shape(code, update);
+    let (extents, always) = (update.extents(code), code.value("arith.constant true"));
+    let (_, common) = common_extent(code, &extents, update.geometry.constant_extents(), &always);
+    let [one, longest] = [1, limits::max_unrolled_extent(&update.geometry)].map(|x| code.index(x));
+    let below = code.on_indices("subi", &common, &one);
+    let may_be_unrolled = code.compare("ult", &below, &longest);
     code.branch(
-        &suits,
-        |code| update.outline_in(code, Helper::apart(), short),
-        |code| call(code, update),
+        &may_be_unrolled,
+        |code| update.outline_in(code, Helper::apart(), unrolled),
+        longer,
     );
 }
 
-/// The usual call has a function to itself, where it needs no saved registers.
-fn direct_call_or_loops<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+fn direct_call_or<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, otherwise: Route<'a>) {
     let extents = update.extents(code);
     let conditions = [
         typed::suits_held_tiles(code, update, &extents),
@@ -140,11 +136,7 @@ fn direct_call_or_loops<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     code.branch(
         &is_direct,
         |code| library::call(code, update),
-        |code| {
-            update.outline_in(code, Helper::apart(), |code, update| {
-                call_or(code, update, not_unrolled)
-            })
-        },
+        |code| otherwise(code, update),
     );
 }
 
@@ -152,18 +144,13 @@ fn not_unrolled<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     unless_empty(code, update, |code| loops_or_call(code, update));
 }
 
-/// A typed call, unless loops may beat it. The count may wrap, so `loops` must look again.
-fn call_or<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, loops: Route<'a>) {
-    let extents = update.extents(code);
-    let is_held = typed::suits_held_tiles(code, update, &extents);
-    let never = code.value("arith.constant false");
-    let is_brief = code.choose(&is_held, &never, "i1", |code| {
-        let limit = limit_of_loops(code, update);
-        is_within(code, &extents, &limit)
-    });
+/// A typed call, unless loops may beat it. The count may wrap, so their helper looks again.
+fn call_unless_brief<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    let (extents, limit) = (update.extents(code), limit_of_loops(code, update));
+    let is_brief = is_within(code, &extents, &limit);
     code.branch(
         &is_brief,
-        |code| update.outline_in(code, Helper::apart(), loops),
+        |code| update.outline_in(code, Helper::apart(), not_unrolled),
         |code| library::call(code, update),
     );
 }

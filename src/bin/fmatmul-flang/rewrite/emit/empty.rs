@@ -5,6 +5,19 @@ use super::inline::Inline;
 use super::update::Update;
 use crate::rewrite::model::limits;
 
+/// Runs `multiply`, unless the result has no elements. That takes so few registers that it needs no stack frame.
+pub fn unless_void<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    multiply: impl FnOnce(&mut Builder<'_, 'a>),
+) {
+    let (extents, zero) = (update.extents(code), code.index(0));
+    let ways = [0, 2].map(|axis| code.compare("eq", &extents[axis], &zero));
+    let conditions = [code.any(&ways), update.has_extents(code, &extents)];
+    let is_void = code.all(&conditions);
+    code.unless(&is_void, multiply);
+}
+
 /// Runs `multiply`, unless there is nothing to multiply.
 pub fn unless_empty<'a>(
     code: &mut Builder<'_, 'a>,

@@ -26,7 +26,8 @@ pub struct GuardedKernel {
 impl GuardedKernel {
     pub fn of(update: &Update, compiler: Compiler) -> Option<Self> {
         let limit = limits::max_kernel_work(&update.geometry, compiler)?;
-        let mut problem = guard::problem(update, compiler.vectors)?;
+        let mut problem =
+            guard::problem(update, limits::kernel_vectors(&update.geometry, compiler))?;
         if update.divides() && problem.result.number.parts > 1 {
             return None;
         }

@@ -3,18 +3,18 @@
 
 use super::array::Array;
 use super::builder::{Builder, Loop, POINTER, Unrolling};
+use super::guarded::Route;
 use super::inline::Inline;
 use super::lanes::LaneOps;
 use super::update::Update;
 use super::vector::{ADDRESS, Vector, advanced};
 use crate::rewrite::kernel::{Class, Number};
+use crate::rewrite::model::Compiler;
 
-/// In bytes. Wider registers would serve columns so long that a typed call costs little beside them.
-const REGISTERS: [usize; 2] = [16, 32];
-/// From here the library's tiles make up for their call (Zen 4): columns that are added up,
-const MAX_ADDED_COLUMNS: u64 = 8;
-/// and columns that each give an element.
-const MAX_DOTS: u64 = 6;
+/// In bytes. With AVX2 the widest is two of the CPU's, and without AVX2 it is left out.
+const REGISTERS: [usize; 3] = [16, 32, 64];
+/// Beyond this many columns, the library's tiles make up for their call (Zen 4).
+const MAX_COLUMNS: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub struct ShortLines {
@@ -23,11 +23,12 @@ pub struct ShortLines {
     side: usize,
     /// Whether its columns run along the inner axis.
     has_dots: bool,
+    registers: &'static [usize],
 }
 
 impl ShortLines {
     /// For an update whose arrays all have one type.
-    pub fn of(update: &Update) -> Option<Self> {
+    pub fn of(update: &Update, compiler: Compiler) -> Option<Self> {
         let number = Number::of(update.result.ty.element)?;
         let side = usize::from(update.operands[0].ty.rank() == 1);
         let has_dots = update.geometry.axes()[side][0] == 1;
@@ -39,13 +40,15 @@ impl ShortLines {
             number,
             side,
             has_dots,
+            registers: &REGISTERS[..REGISTERS.len() - usize::from(compiler.vectors.bytes < 32)],
         })
     }
 
     /// Whether the matrix has a shape that it serves.
     pub fn suits_shape(self, code: &mut Builder, update: &Update) -> String {
-        let heights = [REGISTERS[0], 2 * REGISTERS[1]].map(|x| (x / self.number.bytes) as u64);
-        let widths = [1, [MAX_ADDED_COLUMNS, MAX_DOTS][usize::from(self.has_dots)]];
+        let widest = self.registers[self.registers.len() - 1];
+        let heights = [self.registers[0], 2 * widest].map(|x| (x / self.number.bytes) as u64);
+        let widths = [1, MAX_COLUMNS];
         let extents = update.operands[self.side].extents(code);
         let is_within = |(extent, [least, most]): (&String, [u64; 2])| {
             let [least, room] = [least, most - least].map(|x| code.index(x));
@@ -61,7 +64,7 @@ impl ShortLines {
     }
 
     /// Whether the shapes conform, and all that it takes in registers is dense.
-    pub fn suits_layout(self, code: &mut Builder, update: &Update) -> String {
+    fn suits_layout(self, code: &mut Builder, update: &Update) -> String {
         let mut arrays = vec![&update.operands[self.side]];
         match self.has_dots {
             true => arrays.push(&update.operands[1 - self.side]),
@@ -73,24 +76,43 @@ impl ShortLines {
         code.all(&conditions)
     }
 
-    /// For an update whose shape and layout suit.
-    pub fn write(self, code: &mut Builder, update: &Update) {
-        let [narrow, wide] = REGISTERS.map(|bytes| bytes / self.number.bytes);
+    pub fn write_or<'a>(
+        self,
+        code: &mut Builder<'_, 'a>,
+        update: &Update<'a>,
+        otherwise: Route<'a>,
+    ) {
+        let conditions = [
+            self.suits_shape(code, update),
+            self.suits_layout(code, update),
+        ];
+        let suits = code.all(&conditions);
+        code.branch(
+            &suits,
+            |code| self.write(code, update, self.registers),
+            |code| otherwise(code, update),
+        );
+    }
+
+    /// With the first of these registers of which two hold a column.
+    fn write(self, code: &mut Builder, update: &Update, registers: &[usize]) {
+        let lanes = registers[0] / self.number.bytes;
         let height = update.operands[self.side].extents(code).remove(0);
-        let most = code.index(2 * narrow);
-        let is_low = code.compare("ule", &height, &most);
-        let write = |code: &mut Builder, lanes: usize| {
+        let with_first = |code: &mut Builder| {
             let line = Line::new(code, self.number, lanes, &height);
             match self.has_dots {
                 true => self.dots(code, update, &line),
                 false => self.added_columns(code, update, &line),
             }
         };
-        code.branch(
-            &is_low,
-            |code| write(code, narrow),
-            |code| write(code, wide),
-        );
+        if registers.len() == 1 {
+            return with_first(code);
+        }
+        let most = code.index(2 * lanes);
+        let fits = code.compare("ule", &height, &most);
+        code.branch(&fits, with_first, |code| {
+            self.write(code, update, &registers[1..])
+        });
     }
 
     /// Every load comes before the first store, so the result may overlap the other arrays.
@@ -98,7 +120,7 @@ impl ShortLines {
         let (ops, number) = (LaneOps::of(update), self.number);
         let [matrix, vector] = [self.side, 1 - self.side].map(|side| &update.operands[side]);
         let zero = Vector::constant(code, number, line.lanes, &[0]);
-        let width = matrix.extents(code).remove(1);
+        let width = width_of(code, matrix);
         let starts = [zero.typed(), zero.typed()];
         let sums = code.fold(&each_of(&width), &starts, |code, col, sums| {
             let [column, factor] =
@@ -135,7 +157,7 @@ impl ShortLines {
         let ops = LaneOps::of(update);
         let [matrix, vector] = [self.side, 1 - self.side].map(|side| &update.operands[side]);
         let start = start_of(code, vector);
-        let (factors, width) = (line.load(code, &start), matrix.extents(code).remove(1));
+        let (factors, width) = (line.load(code, &start), width_of(code, matrix));
         let zero = Vector::constant(code, self.number, line.lanes, &[0]);
         code.repeat(&each_of(&width), |code, col| {
             let column = address_of_last_subscript(code, matrix, col);
@@ -178,6 +200,12 @@ impl Line {
         let places = self.places(code, start);
         places.map(|x| Vector::load(code, &x, self.number, self.lanes))
     }
+}
+
+/// It is positive already. Saying so spares the code for no columns.
+fn width_of(code: &mut Builder, matrix: &Array) -> String {
+    let (width, one) = (matrix.extents(code).remove(1), code.index(1));
+    code.on_indices("maxsi", &width, &one)
 }
 
 fn each_of(extent: &str) -> Loop<'_> {

@@ -3,8 +3,8 @@
 //! Each limit is a number of multiply-adds, m·k·n. They are the crossovers with flang 22 -O3 on a
 //! Zen 3, for one statement in a procedure of its own, over sizes from 1 to 32.
 
-use super::Compiler;
 use super::geometry::Geometry;
+use super::{Compiler, Vectors};
 use crate::rewrite::kernel::Number;
 
 /// A product is unrolled for the cases that all its run-time extents are equal, and at most this.
@@ -158,6 +158,17 @@ pub fn max_kernel_work(geometry: &Geometry, compiler: Compiler) -> Option<u64> {
     };
     let is_possible = compiler.expands_matmul() && has_lanes && (1..=limit).contains(&known);
     is_possible.then_some(limit)
+}
+
+/// A kernel with no constant extent is for small products, whose rows seldom fill 512 bits. With half that, mixed
+/// real 5×5×5 takes half the time. Integers and dot products lose by it (Zen 4).
+pub fn kernel_vectors(geometry: &Geometry, compiler: Compiler) -> Vectors {
+    let (result, mut vectors) = (&geometry.arrays[2], compiler.vectors);
+    let has_rows = result.rank() == 2 && !geometry.transposed[0];
+    if has_rows && !geometry.has_a_constant_above_one() && !result.element.starts_with('i') {
+        vectors.bytes = vectors.bytes.min(32);
+    }
+    vectors
 }
 
 pub fn max_unrolled_extent(geometry: &Geometry) -> u64 {
