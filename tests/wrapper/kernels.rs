@@ -104,6 +104,26 @@ fn only_a_slice_is_fetched_ahead() {
     }
 }
 
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn short_columns_and_a_vector_need_no_call() {
+    let folder = Folder::with_program("short_lines.F90");
+    for (options, bytes) in [
+        ("-O2", 64),
+        ("-O1 -march=haswell", 128),
+        ("-O3 -march=native", 128),
+    ] {
+        for kind in [4, 8] {
+            folder.build(
+                V22,
+                &format!("{options} -DKIND={kind} -DBYTES={bytes} short_lines.F90"),
+            );
+            let (_, profile) = folder.program().profiled();
+            assert_eq!(profile.calls(), 1, "{options} {kind}");
+        }
+    }
+}
+
 /// Pointers hide from the compiler how the result lies to the operands.
 #[test]
 fn overlaps_are_found_at_run_time_and_huge_products_reach_the_library() {

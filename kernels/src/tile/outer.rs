@@ -116,6 +116,10 @@ impl<
                 for i in 0..HEIGHT {
                     sums[j][i][part] = match IS_FIRST {
                         true => M::term(column[i], factor, part),
+                        // The compiler would regroup the sums of an unrolled loop, and spill them.
+                        false if M::IS_INTEGER && LAYOUT == PACKED && R::COUNT == 32 => {
+                            M::step(sums[j][i][part], column[i], factor, part).opaque()
+                        }
                         false => in_order(
                             M::step(sums[j][i][part], column[i], factor, part),
                             HEIGHT * WIDTH * CHAINS * M::SUMS,
