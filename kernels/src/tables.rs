@@ -237,9 +237,11 @@ macro_rules! named {
 }
 
 /// A [`KernelSet`] for a widest register, the narrower ones, and the one for single elements.
-/// `holds` says whether it has held tiles.
+/// `holds` says whether it has held tiles. A set may name another for [`Kernels::half_width`], and a packed
+/// tile for integer(1).
 macro_rules! kernel_set {
-    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal $(, half_width: $half:expr)?) => {{
+    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal $(, half_width: $half:expr)? $(; packed_bytes: $bytes:expr)?) => {{
+        const PACKED_BYTES: &[Tile] = &[$($bytes)?];
         const HALF_WIDTH: &[KernelSet] = &[$($half)?];
         macro_rules! kernels {
             ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
@@ -298,7 +300,10 @@ macro_rules! kernel_set {
                         columns: $columns,
                         rows: rows::<$math, $wide>(),
                         in_place: InPlace::all::<$wide>($kinds[2]),
-                        packed: <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
+                        packed: match (PACKED_BYTES, $kinds[0]) {
+                            ([tile], Kind::Integer1) => *tile,
+                            _ => <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
+                        },
                         combine: <$wide>::enter::<Combine<$math, $wide>>,
                     }
                 }
@@ -384,8 +389,10 @@ mod x86 {
     use crate::simd::x86::{Avx2, Avx512, HalfAvx2};
 
     pub const AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2, holds: true);
-    pub const AVX512: KernelSet =
-        kernel_set!(Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true, half_width: AVX2);
+    pub const AVX512: KernelSet = kernel_set!(
+        Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true, half_width: AVX2;
+        packed_bytes: crate::tile::byte_quads::packed
+    );
     #[cfg(feature = "emulated-avx512")]
     pub const EMULATED_AVX512: KernelSet = kernel_set!(
         crate::simd::doubled::Doubled<Avx2>,

@@ -122,6 +122,26 @@ fn every_pair_of_kinds_works_in_every_form() {
     }
 }
 
+/// With VNNI their packed tile takes four terms at a time.
+#[test]
+fn packed_bytes_are_right_at_every_remainder_of_the_depth() {
+    for (settings, k) in engines(1).flat_map(|all| (1..=4).chain(133..=136).map(move |k| (all, k)))
+    {
+        let trial = Trial {
+            layouts: [Layout {
+                at_end: true,
+                ..Layout::default()
+            }; 3],
+            ..Trial::plain([Kind::Integer1; 2], [261, k, 136], 0)
+        };
+        let route = trial.check(&settings).name();
+        assert_eq!(
+            route,
+            ["native/skinny", "native/packed"][usize::from(k > 4)]
+        );
+    }
+}
+
 /// Random shapes could miss one entry of a table of tiles; these reach them all.
 #[test]
 fn every_tile_shape_is_right() {
