@@ -80,7 +80,7 @@ fn what_no_tile_holds_takes_the_next_way() {
         ([40, 40, 30], Form::MAY_OVERLAP, "general"),
     ] {
         let trial = Trial {
-            overwrites_y: form != 0,
+            overwrites_y: form == Form::MAY_OVERLAP,
             ..Trial::plain([Kind::Real8; 2], shape, form)
         };
         assert_eq!(trial.check_typed(&settings), way, "{shape:?}");
