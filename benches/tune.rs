@@ -58,7 +58,13 @@ fn class_of(threshold: &str) -> Option<Class> {
             class(&[[8..=2000, 9..=1000, 1..=1]], &["nn", "tn"], 60)
         }
         _ if starts(&["half_width"]) => class(&[[9..=200, 17..=200, 2..=64]], &["nn"], 80),
-        _ if starts(&["held_block", "unfused"]) => class(&[[9..=128, 2..=16, 2..=64]], &["nn"], 80),
+        _ if starts(&["aligned_row"]) => class(&[[16..=500, 30..=1000, 1..=1]], &["tn"], 60),
+        _ if starts(&["whole_strips_below"]) => {
+            class(&[[9..=64, 9..=64, 9..=64]], &["nn", "nt"], 80)
+        }
+        _ if starts(&["held_block", "unfused", "whole_strips"]) => {
+            class(&[[9..=128, 2..=16, 2..=64]], &["nn"], 80)
+        }
         _ if starts(&["gram"]) => class(&[[40..=300, 16..=200, 1..=1]], &["ng", "tg"], 40),
         _ if starts(&["cost_per", "reading", "shared", "least_step"]) => threaded(class(
             &[

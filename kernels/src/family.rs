@@ -7,6 +7,7 @@ use crate::in_place::InPlace;
 use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::tile::{MOST, Tile};
+use crate::whole_strips::WholeStrips;
 
 /// Tiles of every shape for one register width.
 pub struct Family {
@@ -129,6 +130,8 @@ pub struct Kernels {
     pub half_width: Option<&'static Kernels>,
     /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
     pub held: HeldTiles,
+    /// For all columns of a small product. Only real types have them, in 512-bit registers.
+    pub whole_strips: &'static WholeStrips,
     /// For the members of a large batch. Only the BLAS types have them, in registers of 32 bytes or more.
     pub fetching: Option<&'static FetchingTiles>,
     /// For dense columns of `c` and any `a`, widest first, down to single elements. Only the BLAS
@@ -138,6 +141,8 @@ pub struct Kernels {
     pub single: &'static Family,
     /// Widest first. Empty for types that have none.
     pub dot: &'static [Family],
+    /// For long rows times a vector, as high as the tallest dot tile. Only the BLAS types have it, in 512-bit registers.
+    pub aligned_dot: Option<Tile>,
     /// For a matrix times a vector, in the widest register, by depth less one. Empty if `dot` is.
     pub columns: &'static [Tile],
     /// For short rows times a vector, by depth less two. Real types and some integers have them.

@@ -69,8 +69,7 @@ impl Height {
         let most = if height > 2 && (form == BY_ROWS || !M::IS_REAL) {
             0
         } else if R::BYTES == 64 && form != BY_ROWS && M::IS_REAL {
-            // With two full registers at the last depth, an update spills so many that it takes twice as long.
-            HELD_DEPTH - (form == BY_COLUMNS && height == 2) as usize
+            HELD_DEPTH
         } else {
             SHALLOW
         };

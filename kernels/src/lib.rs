@@ -19,6 +19,7 @@ pub mod simd;
 pub mod slices;
 mod tables;
 pub mod tile;
+mod whole_strips;
 
 pub use epilogue::Epilogue;
 pub use family::{Family, Kernels};
@@ -28,3 +29,4 @@ pub use in_place::{InPlace, InPlaceTiles};
 pub use kind::{Category, Kind};
 pub use tables::KernelSet;
 pub use tile::Tile;
+pub use whole_strips::{STRIP_REGISTERS, WholeStrips};

@@ -9,9 +9,10 @@ use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Level, Register, Word};
 use crate::tile::{
-    Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST, Outer, PACKED, Rows, SINGLE,
-    Tile, register_bytes,
+    AlignedDot, Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST, Outer, PACKED,
+    Rows, SINGLE, Tile, register_bytes,
 };
+use crate::whole_strips::WholeStrips;
 
 /// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
 const EXTRA_HEIGHT: usize = 2;
@@ -205,6 +206,14 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
     }
 }
 
+const fn aligned_dot<M: Lanewise<R>, R: Register>() -> Option<Tile> {
+    if R::BYTES == 64 && !M::IS_INTEGER {
+        Some(R::enter::<AlignedDot<M, R>>)
+    } else {
+        None
+    }
+}
+
 macro_rules! by_depth {
     ($kernel:ident: $($depth:literal)*) => { const { &[$(R::enter::<$kernel<M, R, $depth>> as Tile),*] } };
 }
@@ -244,7 +253,7 @@ macro_rules! kernel_set {
         const PACKED_BYTES: &[Tile] = &[$($bytes)?];
         const HALF_WIDTH: &[KernelSet] = &[$($half)?];
         macro_rules! kernels {
-            ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, columns: $columns:expr) => {
+            ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, aligned: $aligned:expr, columns: $columns:expr) => {
                 const {
                     const TILE: (usize, usize) = main_tile::<$math, $wide>();
                     const OUTER: &[Family] = &[
@@ -287,6 +296,7 @@ macro_rules! kernel_set {
                         } else {
                             HeldTiles::NONE
                         },
+                        whole_strips: WholeStrips::of::<$math, $wide>(),
                         fetching: if $tuned && <$wide>::BYTES >= 32 {
                             Some(&const { FetchingTiles::of::<$math, $wide>() })
                         } else {
@@ -297,6 +307,7 @@ macro_rules! kernel_set {
                         gathered_strips: SingleStrips::of(GATHERING, None),
                         single: &const { outer::<$math, $element, SINGLE>(false, false) },
                         dot: $dot,
+                        aligned_dot: $aligned,
                         columns: $columns,
                         rows: rows::<$math, $wide>(),
                         in_place: InPlace::all::<$wide>($kinds[2]),
@@ -311,10 +322,11 @@ macro_rules! kernel_set {
             ($math:ty, $element:ty, $kind:ident, tuned: $tuned:literal) => {
                 kernels!($math, $element, [Kind::$kind; 3], tuned: $tuned,
                     dot: &const { [dot::<$math, $wide>(true, $tuned), $(dot::<$math, $narrow>(false, false)),*] },
+                    aligned: aligned_dot::<$math, $wide>(),
                     columns: columns::<$math, $wide>())
             };
             ($math:ty, $a:ident * $b:ident = $c:ident) => {
-                kernels!($math, $single, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], columns: &[])
+                kernels!($math, $single, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], aligned: None, columns: &[])
             };
         }
         KernelSet::new(
@@ -363,10 +375,12 @@ const fn integer16<R: Word>() -> Kernels {
         halves: None,
         half_width: None,
         held: HeldTiles::NONE,
+        whole_strips: &WholeStrips::NONE,
         fetching: None,
         gathered: &[],
         single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },
         dot: &[],
+        aligned_dot: None,
         columns: &[],
         rows: &[],
         in_place: &const { InPlace::integer16::<R>() },

@@ -1,4 +1,4 @@
-//! Intel with AVX-512, measured on an Ice Lake Xeon.
+//! Intel with AVX-512, measured on an Ice Lake Xeon unless a note names another.
 
 use super::default;
 use super::table::{NEVER, Tuning};
@@ -22,8 +22,16 @@ pub const TUNING: Tuning = Tuning {
     // and 2 to 3%.
     many_streams: 24,
 
+    // These four are from a Skylake Xeon. Aligning ties in rows of 256 to 512 bytes, and from L2 is 1.7 times as fast.
+    aligned_row_bytes: 512,
+    // Strips gain 10% at 19 a side, and tie from 50.
+    whole_strips_below_terms: 1 << 17,
+    // With 20 columns, held blocks lead by up to 50% at a depth of 4, and lose 10% at 8.
+    whole_strips_from_depth: 8,
+    // At a depth of 6, they lose a third with 5 columns.
+    held_block_columns: 12,
+
     // Estimates: those of Zen 4, which has the same registers.
-    held_block_columns: 4,
     held_block_registers: 32,
     fetched_slice_bytes: slices::LEAST_BYTES,
     ..default::TUNING

@@ -73,6 +73,8 @@ table! {
     streamed_rows,
     /// Rows of this many bytes go through dot tiles, not row tiles, in a planned product.
     streamed_row_bytes,
+    /// Dot tiles align their loads in rows of this many bytes, against one vector.
+    aligned_row_bytes,
     /// Below this depth, one tall strip beats two.
     tall_strip_below_depth,
     /// Columns of this many registers repay a narrow strip that aligns the rest.
@@ -94,6 +96,10 @@ table! {
     held_block_columns,
     /// and give it this many registers.
     held_block_registers,
+    /// Strip tiles take products below this many multiply-adds,
+    whole_strips_below_terms,
+    /// but those that blocks of held tiles could take only from this depth.
+    whole_strips_from_depth,
     /// Where a 512-bit instruction takes two turns, 256-bit tiles multiply a matrix below this size by a vector,
     half_width_below_bytes,
     /// and take columns below this many registers if their last one would be half empty.

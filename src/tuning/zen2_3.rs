@@ -41,6 +41,8 @@ pub const TUNING: Tuning = Tuning {
     streamed_rows: 6,
     // Beyond L2, such rows go 5 to 60% faster.
     streamed_row_bytes: 32,
+    // Aligning gained nothing on Zen 3 or 4.
+    aligned_row_bytes: NEVER,
     // It gains 50% at 2 and 10% at 14, and loses 10% at 40.
     tall_strip_below_depth: 16,
     // It gains up to 10%.
@@ -59,6 +61,8 @@ pub const TUNING: Tuning = Tuning {
     // They lose at 16.
     held_block_registers: 14,
     // It has no 512-bit registers.
+    whole_strips_below_terms: 1,
+    whole_strips_from_depth: 8,
     half_width_below_bytes: 1,
     half_width_below_registers: 1,
     // Any such hint loses 10% or more.

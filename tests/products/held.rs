@@ -10,7 +10,7 @@ fn holding_engines() -> impl Iterator<Item = Settings> {
     engines(1).filter(|settings| settings.isa.to_string() != "sse2")
 }
 
-const SCALED: Statement = Statement {
+pub const SCALED: Statement = Statement {
     conjugates: [true, false],
     scaled: [true, true],
     negated: [false, true],
@@ -69,6 +69,10 @@ fn what_no_tile_holds_takes_the_next_way() {
     for (shape, form, way) in [
         ([3, 3, 5000], 0, "small"),
         ([3, 3, 16_000], 0, "general"),
+        ([6, 3000, 6], 0, "dense"),
+        ([6, 3000, 6], Form::TRANSPOSE_X, "small"),
+        ([6, 3000, 7], 0, "general"),
+        ([6, 4000, 6], 0, "general"),
         ([1, 5, 1], 0, "vector"),
         ([70, 70, 1], 0, "vector"),
         ([70, 70, 1], Form::TRANSPOSE_X, "vector"),

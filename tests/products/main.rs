@@ -4,17 +4,20 @@
 #[path = "../trial/mod.rs"]
 mod trial;
 
+mod aligned;
 mod api;
 mod batch_api;
 mod batches;
 mod exact;
 mod held;
+mod numbers;
 mod rounding;
 mod routing;
+mod strips;
 mod thin;
 mod updates;
 
-use fmatmul::internals::{Backend, Isa, Settings};
+use fmatmul::internals::{Backend, CpuFamily, Isa, Settings};
 
 /// The native back end, for each instruction set.
 fn engines(threads: usize) -> impl Iterator<Item = Settings> {
@@ -23,6 +26,14 @@ fn engines(threads: usize) -> impl Iterator<Item = Settings> {
         threads: Some(threads),
         isa,
         ..Settings::default()
+    })
+}
+
+/// The same with the thresholds of Intel's AVX-512 cores, which alone use strips and aligned dot tiles.
+fn engines_tuned_for_intel() -> impl Iterator<Item = Settings> {
+    engines(1).map(|settings| Settings {
+        tuning: CpuFamily::IntelAvx512.tuning(),
+        ..settings
     })
 }
 

@@ -185,6 +185,12 @@ pub trait Register: Word {
     unsafe fn xor(self, other: Self) -> Self;
     /// Exchanges neighbouring groups of `size` bytes.
     unsafe fn swap(self, size: usize) -> Self;
+    /// Moves the first `bytes` to the end: a multiple of 4, up to the whole register.
+    #[inline(always)]
+    unsafe fn rotate(self, bytes: usize) -> Self {
+        // SAFETY: the caller's promise; the load lies inside the pair.
+        unsafe { Self::load([self; 2].as_ptr().byte_add(bytes).cast(), Self::BYTES) }
+    }
     /// Reads each 16 bytes from a place of its own, `stride` bytes after the last.
     unsafe fn gather(from: *const u8, stride: isize) -> Self;
     /// [`Register::zip`] inside each 16 bytes.

@@ -29,6 +29,7 @@ macro_rules! implement {
         splat: [$splat1:path, $splat2:path, $splat4:path, $splat8:path],
         logic: [$and:path, $xor:path],
         swap: $swap:expr,
+        $(rotate: $rotate:path,)?
         unpack: [$(($size:pat, $low:path, $high:path)),*],
         sort_unpacked: $sort:expr,
         add_floats: [$addf4:path, $addf8:path],
@@ -89,6 +90,10 @@ macro_rules! implement {
             unsafe fn swap(self, size: usize) -> Self {
                 Self($swap(self.0, size))
             }
+            $(#[inline(always)]
+            unsafe fn rotate(self, bytes: usize) -> Self {
+                Self($rotate(self.0, bytes))
+            })?
             #[inline(always)]
             unsafe fn gather(from: *const u8, stride: isize) -> Self {
                 let mut pieces = [_mm_setzero_si128(); Self::BYTES / 16];
@@ -214,6 +219,7 @@ register! {
     splat: [_mm512_set1_epi8, _mm512_set1_epi16, _mm512_set1_ps, _mm512_set1_pd],
     logic: [_mm512_and_si512, _mm512_xor_si512],
     swap: swap_512,
+    rotate: rotate_512,
     unpack: [
         (1, _mm512_unpacklo_epi8, _mm512_unpackhi_epi8),
         (2, _mm512_unpacklo_epi16, _mm512_unpackhi_epi16),
@@ -312,6 +318,16 @@ unsafe fn swap_512(x: __m512i, size: usize) -> __m512i {
         16 => _mm512_shuffle_i64x2::<SWAP_SINGLES>(x, x),
         _ => _mm512_shuffle_i64x2::<SWAP_PAIRS>(x, x),
     }
+}
+
+#[inline(always)]
+unsafe fn rotate_512(x: __m512i, bytes: usize) -> __m512i {
+    let lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    // Only the low four bits of an index count.
+    _mm512_permutexvar_epi32(
+        _mm512_add_epi32(lanes, _mm512_set1_epi32(bytes as i32 / 4)),
+        x,
+    )
 }
 
 // The wide unpacks work inside each 128 bits, so the quarters need sorting afterwards.

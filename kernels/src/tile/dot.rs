@@ -43,7 +43,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
 {
     /// One register of each line, `at` bytes along.
     #[inline(always)]
-    unsafe fn step(
+    pub(super) unsafe fn step(
         sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
         (a, b): &Lines<HEIGHT, WIDTH>,
         at: usize,
@@ -66,6 +66,27 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
         }
     }
 
+    /// What is left of lines of `bytes` after their whole registers.
+    #[inline(always)]
+    pub(super) unsafe fn ragged_step(
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        lines: &Lines<HEIGHT, WIDTH>,
+        bytes: usize,
+    ) {
+        let ragged = bytes % R::BYTES;
+        if ragged > 0 {
+            // Both operands lose the lanes already counted: 0 × 0 raises nothing.
+            Self::step(sums, lines, bytes - R::BYTES, Some(keep_last(ragged)));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn fetch_further_along((rows, _): &Lines<HEIGHT, WIDTH>, at: usize) {
+        for i in 0..HEIGHT {
+            prefetch(rows[i].wrapping_add(at + STREAM_AHEAD));
+        }
+    }
+
     #[inline(always)]
     unsafe fn load(from: *mut u8, keep: Option<R>) -> R {
         match keep {
@@ -75,7 +96,7 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
     }
 
     #[inline(always)]
-    unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
+    pub(super) unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
         let (epilogue, size) = (&*run.epilogue, M::SIZES[2]);
         let mut places = Places {
             corner: c,
@@ -130,18 +151,12 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
                 if WIDTH > 1 && HEIGHT * WIDTH * M::SUMS >= BUSY_SUMS {
                     prefetch(ahead.wrapping_add(at));
                 } else if WIDTH == 1 && R::BYTES == 64 && run.prefetch {
-                    for i in 0..HEIGHT {
-                        prefetch(lines.0[i].wrapping_add(at + STREAM_AHEAD));
-                    }
+                    Self::fetch_further_along(&lines, at);
                 }
                 Self::step(&mut sums, &lines, at, None);
                 at += R::BYTES;
             }
-            if ragged > 0 {
-                // Both operands lose the lanes already counted: 0 × 0 raises nothing.
-                let keep = keep_last(ragged);
-                Self::step(&mut sums, &lines, bytes - R::BYTES, Some(keep));
-            }
+            Self::ragged_step(&mut sums, &lines, bytes);
             let run = run.afresh();
             Self::write(run, sums, c);
             tile = run.after(tile);

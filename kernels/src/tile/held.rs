@@ -5,6 +5,7 @@ use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
 use crate::simd::{Register, WholeKernel, assembled, transposed_lines};
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 /// The extents of a product, and the row and column strides of its matrices in bytes. Compiled
 /// programs write this, so it can never change.
@@ -42,9 +43,11 @@ pub const BY_COLUMNS: u8 = 1;
 /// `a` has dense rows, and is transposed in registers.
 pub const BY_ROWS: u8 = 2;
 
-/// From this depth, a column of one real register has two chains of sums. With one, the CPU's
-/// scheduler cannot see enough columns ahead to keep its multipliers busy.
+/// From this depth, a column of one real register, or two of 512 bits, has two chains of sums. With one, the
+/// CPU's scheduler cannot see enough columns ahead to keep its multipliers busy.
 const TWO_CHAINS_FROM_DEPTH: usize = 7;
+/// Pairs of registers that leave room for four sums, a factor and the epilogue.
+const KEPT_BESIDE_TWO_CHAINS: usize = 12;
 
 /// `DEPTH` columns of `a`, of `HEIGHT` registers each, or with `HALVES` of one register whose halves
 /// overlap. `c` has dense columns.
@@ -66,10 +69,18 @@ impl<
 {
     const SIZE: usize = M::SIZES[0];
     const LANES: usize = R::BYTES / Self::SIZE;
-    const CHAINS: usize = 1 + (HEIGHT * M::SUMS == 1 && DEPTH >= TWO_CHAINS_FROM_DEPTH) as usize;
+    const HAS_FEW_SUMS: bool = M::SUMS == 1 && HEIGHT <= 1 + R::BYTES / 64;
+    const CHAINS: usize = 1 + (Self::HAS_FEW_SUMS && DEPTH >= TWO_CHAINS_FROM_DEPTH) as usize;
 
     /// Whether `a`, the sums and a factor need more registers than there are.
-    const SPILLS: bool = HEIGHT * (DEPTH + M::SUMS) >= R::COUNT;
+    const SPILLS: bool = HEIGHT * (DEPTH + Self::CHAINS * M::SUMS) >= R::COUNT;
+
+    /// The columns of `a` that stay in registers. The rest are parked on the stack, which is 7% faster at a
+    /// depth of 16 than the compiler's own spills (Skylake).
+    const KEPT: usize = match HEIGHT > 1 && Self::CHAINS > 1 && DEPTH > KEPT_BESIDE_TWO_CHAINS {
+        true => KEPT_BESIDE_TWO_CHAINS,
+        false => DEPTH,
+    };
 
     /// The row that a lane of register `i` holds. The last register, or half, ends with the last row.
     #[inline(always)]
@@ -143,30 +154,38 @@ impl<
         held
     }
 
-    /// `held` times one column of `b`, whose elements are `stride` bytes apart.
+    /// The registers that `held` gives, by column and height, times one column of `b`, whose elements are
+    /// `stride` bytes apart.
     #[inline(always)]
     unsafe fn column(
-        held: &[[R; HEIGHT]; DEPTH],
+        held: impl Fn(usize, usize) -> R,
         mut b: *mut u8,
         stride: isize,
     ) -> [[R; 2]; HEIGHT] {
         let mut chains = [[[R::zero(); 2]; HEIGHT]; 2];
-        for l in 0..DEPTH {
-            // Three strides fit an address, where more would each take a register.
-            if l > 0 && l % 3 == 0 {
-                let next = b.wrapping_offset(3 * stride);
-                b = if FORM == BARE { next } else { hidden(next) };
-            }
-            let sums = &mut chains[l % Self::CHAINS];
-            for part in 0..M::SUMS {
-                let factor = M::factor(b.offset((l % 3) as isize * stride), part);
-                for i in 0..HEIGHT {
-                    sums[i][part] = M::step(sums[i][part], held[l][i], factor, part);
+        // The compiler would not unroll the longest loops, and so keep their sums in memory.
+        macro_rules! steps {
+            ($($l:literal)*) => {$(
+                if $l < DEPTH {
+                    // Three strides fit an address, where more would each take a register.
+                    if $l > 0 && $l % 3 == 0 {
+                        let next = b.wrapping_offset(3 * stride);
+                        b = if FORM == BARE { next } else { hidden(next) };
+                    }
+                    let sums = &mut chains[$l % Self::CHAINS];
+                    for part in 0..M::SUMS {
+                        let factor = M::factor(b.offset($l % 3 * stride), part);
+                        for i in 0..HEIGHT {
+                            sums[i][part] = M::step(sums[i][part], held($l, i), factor, part);
+                        }
+                    }
                 }
-            }
+            )*};
         }
-        if Self::CHAINS == 2 {
-            chains[0][0][0] = M::Result::add(chains[0][0][0], chains[1][0][0]);
+        const { assert!(DEPTH <= 16) };
+        steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        for i in 0..if Self::CHAINS == 2 { HEIGHT } else { 0 } {
+            chains[0][i][0] = M::Result::add(chains[0][i][0], chains[1][i][0]);
         }
         chains[0]
     }
@@ -189,7 +208,7 @@ impl<
         if Self::SPILLS && FORM == BARE && layout.n == 1 {
             // One column uses each register once, so none need go through the stack.
             let held = Self::from_columns(hidden(a), layout);
-            let sums = Self::column(&held, b, Self::SIZE as isize);
+            let sums = Self::column(|l, i| held[l][i], b, Self::SIZE as isize);
             let (places, signs) = (Self::places(layout.m, c), M::signs(&Epilogue::OVERWRITE));
             for i in 0..HEIGHT {
                 places.store(M::finish(sums[i], signs)[0], places.at(i, 0, 0));
@@ -200,13 +219,22 @@ impl<
             BY_ROWS => Self::from_rows(a, layout),
             _ => Self::from_columns(a, layout),
         };
+        let mut parked = MaybeUninit::<[[R; HEIGHT]; DEPTH]>::uninit();
+        let parked = parked.as_mut_ptr().cast::<[R; HEIGHT]>();
+        for l in Self::KEPT..DEPTH {
+            parked.add(l).write(held[l]);
+        }
+        let held = |l: usize, i: usize| match l < Self::KEPT {
+            true => held[l][i],
+            false => parked.add(l).cast::<R>().add(i).read_volatile(),
+        };
         let (epilogue, stride) = match FORM {
             BARE => (const { &Epilogue::OVERWRITE }, Self::SIZE as isize),
             _ => (&*epilogue, layout.b[0]),
         };
         let (mut left, signs) = (layout.n, M::signs(epilogue));
         while left > 0 {
-            let mut sums = [Self::column(&held, b, stride)];
+            let mut sums = [Self::column(held, b, stride)];
             let places = Self::places(layout.m, c);
             for i in 0..HEIGHT {
                 sums[0][i] = M::finish(sums[0][i], signs);

@@ -7,6 +7,7 @@
 // Indexed loops over constants are what the compiler unrolls; closures would lose the target features.
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
+mod aligned_dot;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod byte_quads;
 mod columns;
@@ -19,7 +20,9 @@ mod promoting;
 mod rows;
 mod run;
 mod strided;
+mod strip;
 
+pub use aligned_dot::AlignedDot;
 pub use columns::Columns;
 pub use combine::Combine;
 pub use dot::Dot;
@@ -30,6 +33,6 @@ pub use outer::{
 };
 pub use promoting::{PromotingColumns, PromotingDots};
 pub use rows::Rows;
-pub(crate) use run::MOST;
-pub use run::{Cursor, Run, Tile};
+pub use run::{Cursor, MOST, Run, Tile};
 pub use strided::{StridedColumns, StridedDots};
+pub use strip::Strip;

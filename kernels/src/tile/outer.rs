@@ -1,6 +1,6 @@
 //! A tile of the result, summed in registers from outer products.
 
-use super::run::{Run, hidden, in_order};
+use super::run::{Run, hidden, in_order, lines};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
 use crate::simd::{Kernel, Pair, Word, gathered, prefetch};
@@ -32,6 +32,8 @@ pub const fn register_bytes<M: Arithmetic<R>, R: Word>(layout: u8) -> usize {
 pub const PREFETCH_BYTES: usize = 384;
 /// Steps of the packed loop between branches.
 const UNROLL: usize = 4;
+/// The same where each column of `b` has a pointer to move. On Skylake it gains 25 to 50%.
+const LONG_UNROLL: usize = 8;
 
 /// `HEIGHT` registers down a column of `a`, times `WIDTH` single elements along a row of `b`.
 ///
@@ -101,6 +103,55 @@ impl<
         a: &mut *mut u8,
         b: &mut *mut u8,
     ) {
+        let first = *b;
+        Self::multiply::<IS_FIRST>(run, sums, a, |j| first.offset(j as isize * run.b.col));
+        *b = match LAYOUT {
+            PACKED => b.wrapping_add(M::SIZES[1]),
+            // Else the compiler reaches each column from the last, in a chain of additions.
+            _ if WIDTH > 2 => hidden(b.wrapping_offset(run.b.row)),
+            _ => b.wrapping_offset(run.b.row),
+        };
+    }
+
+    /// Takes most of `depth` steps of a low, wide tile over dense columns of `b`, and returns the number left.
+    ///
+    /// Each factor is used once, so its load is part of a multiply-add. Intel's cores split such an instruction
+    /// if its address has an index, so here each column has a pointer of its own.
+    #[inline(always)]
+    pub(super) unsafe fn steps_without_index(
+        run: &Run,
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        (a, b): (&mut *mut u8, &mut *mut u8),
+        mut depth: usize,
+    ) -> usize {
+        let (size, is_wide) = (M::SIZES[1], R::BYTES == 64 && WIDTH > 3);
+        let applies = is_wide && M::IS_REAL && HEIGHT == 1 && matches!(LAYOUT, DENSE | HALVES);
+        if !applies || depth < 2 * LONG_UNROLL || run.b.row != size as isize {
+            return depth;
+        }
+        let mut columns = lines::<WIDTH>(*b, run.b.col);
+        while depth >= LONG_UNROLL {
+            for l in 0..LONG_UNROLL {
+                Self::multiply::<false>(run, sums, a, |j| columns[j].add(l * size));
+                *a = hidden(*a);
+            }
+            for j in 0..WIDTH {
+                columns[j] = hidden(columns[j].add(LONG_UNROLL * size));
+            }
+            depth -= LONG_UNROLL;
+        }
+        *b = columns[0];
+        depth
+    }
+
+    /// Adds the next column of `a`, times the elements that `factor_of` gives for the tile's columns.
+    #[inline(always)]
+    unsafe fn multiply<const IS_FIRST: bool>(
+        run: &Run,
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        a: &mut *mut u8,
+        factor_of: impl Fn(usize) -> *mut u8,
+    ) {
         let mut column = [R::zero(); HEIGHT];
         for i in 0..HEIGHT {
             let top = a.offset(Self::offsets(run, i).0);
@@ -112,7 +163,7 @@ impl<
         }
         for j in 0..WIDTH {
             for part in 0..M::SUMS {
-                let factor = M::factor(b.offset(j as isize * run.b.col), part);
+                let factor = M::factor(factor_of(j), part);
                 for i in 0..HEIGHT {
                     sums[j][i][part] = match IS_FIRST {
                         true => M::term(column[i], factor, part),
@@ -140,12 +191,6 @@ impl<
         } else {
             run.a.col
         });
-        *b = match LAYOUT {
-            PACKED => b.wrapping_add(M::SIZES[1]),
-            // Else the compiler reaches each column from the last, in a chain of additions.
-            _ if WIDTH > 2 => hidden(b.wrapping_offset(run.b.row)),
-            _ => b.wrapping_offset(run.b.row),
-        };
     }
 
     #[inline(always)]
@@ -264,6 +309,7 @@ impl<
                     depth -= UNROLL;
                 }
             }
+            depth = Self::steps_without_index(run, &mut sums, (&mut a, &mut b), depth);
             if fetches {
                 for _ in 0..depth {
                     Self::fetch_further_down(a);

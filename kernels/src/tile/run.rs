@@ -8,7 +8,7 @@ use crate::simd::Word;
 pub type Tile = unsafe fn(&Run);
 
 /// The largest height and width of any tile.
-pub(crate) const MOST: usize = 8;
+pub const MOST: usize = 8;
 
 /// An operand of a [`Run`]. All distances are in bytes.
 #[derive(Clone, Copy)]

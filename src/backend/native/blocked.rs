@@ -6,7 +6,7 @@ use super::panels::{Panels, pack};
 use super::plan::{Plan, packed_column_bytes};
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
 use super::steps::{Progress, Walk};
-use super::{in_place, sweep};
+use super::{dots, in_place, sweep};
 use crate::backend::Block;
 use crate::host::scratch::Scratch;
 use crate::view::{Matrix, Product, chunks};
@@ -188,7 +188,7 @@ unsafe fn sweep_step(
     // SAFETY: the caller's promise.
     unsafe {
         match plan.tiles {
-            Tiles::Dot => sweep::dots(engine, step, epilogue, plan.prefetch),
+            Tiles::Dot => dots::multiply(engine, step, epilogue, plan.prefetch),
             Tiles::Columns => sweep::columns(engine, step, epilogue),
             Tiles::Chained => sweep::chained(engine, step, epilogue),
             Tiles::Rows => {

@@ -20,7 +20,7 @@ const FEW_TERMS: usize = 128;
 /// A shorter row does not repay starting and finishing a dot product.
 const LONG_ROW: usize = 8;
 
-/// Each has its function in `sweep` or `in_place`, and its own order of additions.
+/// Each has its function in `sweep`, `dots` or `in_place`, and its own order of additions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tiles {
     Outer,

@@ -8,7 +8,7 @@
 use super::engine::Engine;
 use super::panels::whole_tiles;
 use super::stack::on_stack;
-use super::sweep;
+use super::{dots, sweep, whole_strips};
 use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::tile::{Cursor, Run};
 use fmatmul_kernels::{Epilogue, Family, HELD_ROWS, HeldTile};
@@ -25,19 +25,38 @@ const DOWN_FROM_STRIPS: usize = 3;
 /// Then all of `a` must stay in L1.
 const DOWN_BYTES: usize = 16 << 10;
 
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
-    let (&Layout { m, k, n, .. }, size) = (layout, engine.element_bytes as usize);
+    match engine.whole_strips.find(layout.m) {
+        Some(tile) if whole_strips::pay(engine, layout) => {
+            let [c, a, b] = places;
+            tile(c, a, b, layout, epilogue)
+        }
+        _ => in_several_calls(engine, places, layout, epilogue),
+    }
+}
+
+/// Whether [`multiply`] gives the bits of outer tiles alone.
+#[inline(always)]
+pub fn is_all_outer(engine: Engine, layout: &Layout, epilogue: &Epilogue) -> bool {
+    layout.m <= engine.widest().lanes
+        || !(has_a_row_of_dots(engine, layout) || has_held_blocks(engine, layout, epilogue))
+}
+
+#[inline(never)]
+unsafe fn in_several_calls(
+    engine: Engine,
+    places: [*mut u8; 3],
+    layout: &Layout,
+    epilogue: &Epilogue,
+) {
     let lanes = engine.widest().lanes;
-    if m & (lanes - 1) == 1
-        && m > lanes
-        && k * n * lanes * size >= ROW_OF_DOTS_FROM_BYTES
-        && k >= ROW_OF_DOTS_FROM_DEPTH
-        && k * size <= ROW_BYTES
-        && layout.b[0] == engine.element_bytes
-        && engine.kinds[0].is_blas_type()
-        && engine.kinds[0] == engine.kinds[1]
+    if layout.m > lanes
+        && whole_strips::pay(engine, layout)
+        && engine.whole_strips.find(lanes).is_some()
     {
+        whole_strips::several(engine, places, layout, epilogue);
+    } else if has_a_row_of_dots(engine, layout) {
         with_a_row_of_dots(engine, places, layout, epilogue);
     } else {
         in_registers(engine, places, layout, epilogue);
@@ -45,24 +64,34 @@ pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, ep
 }
 
 #[inline(always)]
-unsafe fn in_registers(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
-    let registers = engine.tuning.held_block_registers;
+fn has_a_row_of_dots(engine: Engine, layout: &Layout) -> bool {
+    let (&Layout { m, k, n, .. }, size) = (layout, engine.element_bytes as usize);
     let lanes = engine.widest().lanes;
-    if 2 * layout.k <= registers
+    m & (lanes - 1) == 1
+        && m > lanes
+        && k * n * lanes * size >= ROW_OF_DOTS_FROM_BYTES
+        && k >= ROW_OF_DOTS_FROM_DEPTH
+        && k * size <= ROW_BYTES
+        && layout.b[0] == engine.element_bytes
+        && engine.kinds[0].is_blas_type()
+        && engine.kinds[0] == engine.kinds[1]
+}
+
+#[inline(always)]
+fn has_held_blocks(engine: Engine, layout: &Layout, epilogue: &Epilogue) -> bool {
+    let m = engine.widest().lanes;
+    2 * layout.k <= engine.tuning.held_block_registers
         && layout.n >= engine.tuning.held_block_columns
-        && layout.m > lanes
+        && layout.m > m
         && !engine.kinds[0].is_complex()
-        && held_tile(
-            engine,
-            &Layout {
-                m: lanes,
-                ..*layout
-            },
-            epilogue,
-        )
-        .is_some()
-    {
-        let rows = HELD_ROWS.min((registers / layout.k).min(4) * lanes);
+        && held_tile(engine, &Layout { m, ..*layout }, epilogue).is_some()
+}
+
+#[inline(always)]
+unsafe fn in_registers(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
+    if has_held_blocks(engine, layout, epilogue) {
+        let registers = (engine.tuning.held_block_registers / layout.k).min(4);
+        let rows = HELD_ROWS.min(registers * engine.widest().lanes);
         in_held_blocks(engine, places, layout, epilogue, rows);
     } else {
         in_outer_tiles(engine, places, layout, epilogue);
@@ -169,7 +198,7 @@ unsafe fn with_a_row_of_dots(
             b: row,
             ..last.transposed()
         };
-        sweep::dots(
+        dots::multiply(
             engine.for_vector(n, k, true),
             &column,
             &epilogue.transposed(),

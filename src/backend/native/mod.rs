@@ -8,6 +8,7 @@ mod choice;
 mod converting;
 mod deep;
 mod dense;
+mod dots;
 mod engine;
 mod in_place;
 mod mirror;
@@ -20,6 +21,7 @@ mod steps;
 mod stream;
 mod sweep;
 mod vector;
+mod whole_strips;
 
 pub use choice::is_small;
 pub use engine::Engine;

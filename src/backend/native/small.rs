@@ -12,12 +12,12 @@ use super::engine::Engine;
 use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
 pub use super::vector::multiply as multiply_vector;
-use super::{blocked, in_place, plan::Plan, sweep, vector};
+use super::{blocked, dense, dots, in_place, plan::Plan, sweep, vector};
 use crate::update::Update;
 use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS};
 
-/// Up to here a vector product needs neither blocking nor a second thread, and a plan's 300 ns would be
+/// Up to here a product of one stream needs neither blocking nor a second thread, and a plan's 300 ns would be
 /// 3% of its time or more (Zen 3).
 const VECTOR_TERMS: usize = 1 << 17;
 
@@ -28,12 +28,12 @@ fn crowds_the_cache(engine: Engine, Layout { k, n, a, .. }: &Layout) -> bool {
         && (1 << (a[1] | 4096).trailing_zeros()) * k >= engine.tuning.crowded_bytes
 }
 
-/// Whether [`multiply`] takes this shape: a small one, or for one thread, a vector product or many
-/// columns through a tiny `a`.
+/// Whether [`multiply`] takes this shape: a small one, or for one thread, a vector product, many
+/// columns through a tiny `a`, or a deep product with a tiny result.
 #[inline(always)]
 pub fn takes((m, k, n): (usize, usize, usize)) -> bool {
     let all = m.wrapping_sub(1) | k.wrapping_sub(1) | n.wrapping_sub(1);
-    let is_a_stream = || m == 1 || n == 1 || (m <= HELD_ROWS && k <= HELD_DEPTH);
+    let is_a_stream = || m == 1 || n == 1 || (m <= HELD_ROWS && (k <= HELD_DEPTH || n <= m));
     is_small((m, k, n)) || (all < VECTOR_TERMS && is_a_stream() && m * k * n <= VECTOR_TERMS)
 }
 
@@ -47,7 +47,7 @@ pub fn takes_if_held(layout: &Layout) -> bool {
 #[inline(always)]
 pub fn takes_dense(engine: Engine, layout: &Layout) -> bool {
     let &Layout { m, k, n, .. } = layout;
-    is_small((m, k, n))
+    (is_small((m, k, n)) || (n <= m && takes((m, k, n))))
         && m > 1
         && n > 1
         && [layout.a[0], layout.c[0]] == [engine.element_bytes; 2]
@@ -71,7 +71,10 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
     let is_dense = a.row_stride == size && c.row_stride == size;
     if c.cols == 1 && vector::suits(engine, &product.layout()) {
         multiply_vector(engine, [c.ptr, a.ptr, b.ptr], &product.layout(), epilogue);
-    } else if is_dense && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols) {
+    } else if is_dense
+        && let Some(tile) = engine.dense_strips.tile(c.rows, c.cols)
+        && dense::is_all_outer(engine, &product.layout(), epilogue)
+    {
         sweep::whole(engine, tile, product, epilogue);
     } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, &product.layout()) {
         with_dense_columns(engine, product, epilogue);
@@ -127,14 +130,14 @@ unsafe fn in_other_layouts(engine: Engine, product: &Product, epilogue: &Epilogu
     } else if a.has_dense_rows() && choice::has_short_rows(&engine, product) {
         sweep::rows(engine, product, epilogue);
     } else if wants_dots && b.has_dense_columns() {
-        sweep::dots(engine, product, epilogue, false);
+        dots::multiply(engine, product, epilogue, false);
     } else if m * k * n <= scattered_terms {
         sweep::scattered(engine, product, epilogue);
     } else if let Some(along) = choice::in_place(engine, product) {
         in_place::multiply(engine, along, product, epilogue);
     } else if wants_dots && fits_the_stack(b) {
         with_dense_copy(engine, b, |b| {
-            sweep::dots(engine, &Product { b, ..*product }, epilogue, false)
+            dots::multiply(engine, &Product { b, ..*product }, epilogue, false)
         });
     } else if !wants_dots && !a.has_dense_columns() && c.has_dense_columns() && fits_the_stack(a) {
         with_dense_copy(engine, a, |a| {

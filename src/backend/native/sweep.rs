@@ -73,7 +73,7 @@ fn tallest(engine: Engine, family: &Family, depth: usize, cols: usize) -> usize 
 
 /// All the run's rows, in strips of units of `unit` rows.
 #[inline(never)]
-unsafe fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
+pub unsafe fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
     let most = if cols == 1 {
         family.tall
     } else {
@@ -160,44 +160,6 @@ pub unsafe fn gathering(engine: Engine, family: &Family, block: &Product, epilog
 #[inline(always)]
 pub unsafe fn scattered(engine: Engine, block: &Product, epilogue: &Epilogue) {
     cover(engine, engine.single, 1, block, epilogue);
-}
-
-/// Dot tiles. `a` has dense rows and `b` dense columns.
-#[inline(always)]
-pub unsafe fn dots(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
-    let (m, k, n) = block.shape();
-    let Some(family) = engine.dot_for(k) else {
-        return scattered(engine, block, epilogue);
-    };
-    // With one column, a tile of any height waits for its sums, so few rows take as few tiles as they can.
-    let height = match m {
-        _ if n > 1 => m.min(family.height),
-        _ if m <= family.tall => m,
-        _ if m <= 2 * family.tall => m.div_ceil(2),
-        _ => family.tall.min(engine.tuning.streamed_rows),
-    };
-    let mut run = run_over(engine, block, epilogue);
-    if n > family.width(height) {
-        return strips(family, 1, &mut Run { prefetch, ..run }, n);
-    }
-    run.prefetch = prefetch && n == 1;
-    run.tiles = if m == height { 1 } else { m / height };
-    // Each row of a tile goes on where that of the last tile ended: see `columns`.
-    for cursor in [&mut run.a, &mut run.c] {
-        (cursor.next, cursor.row) = (cursor.row, run.tiles as isize * cursor.row);
-    }
-    // The tiles cover the first `tiles * height` rows.
-    family.tile(height, n)(&run);
-    let done = run.tiles * height;
-    if done < m {
-        for cursor in [&mut run.a, &mut run.c] {
-            cursor.row = cursor.next;
-            cursor.ptr = cursor.ptr.wrapping_offset(done as isize * cursor.row);
-        }
-        run.tiles = 1;
-        // One tile, of the last rows. A lower tile is never narrower.
-        family.tile(m - done, n)(&run);
-    }
 }
 
 /// Many short rows times a vector, if [`super::choice::has_short_rows`].

@@ -7,7 +7,7 @@
 
 use super::choice::{self, Along, Tiles};
 use super::engine::Engine;
-use super::{in_place, sweep};
+use super::{dots, in_place, sweep};
 use crate::view::{Layout, Product};
 use fmatmul_kernels::Epilogue;
 use fmatmul_kernels::simd::prefetch_far;
@@ -84,7 +84,7 @@ unsafe fn by_rows(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogu
     } else if engine.dot_for(layout.k).is_none() && layout.m > engine.single.tall {
         in_place::multiply(engine, Along::of(&product().a), &product(), epilogue);
     } else {
-        sweep::dots(engine, &product(), epilogue, false);
+        dots::multiply(engine, &product(), epilogue, false);
     }
 }
 

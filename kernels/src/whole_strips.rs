@@ -1,0 +1,48 @@
+//! Which strip tiles are compiled, and the look-up of the one for a product.
+
+use crate::arithmetic::Arithmetic;
+use crate::held_tiles::HeldTile;
+use crate::simd::Register;
+use crate::tile::{DENSE, HALVES, Strip};
+
+/// One more would leave a tile three columns.
+pub const STRIP_REGISTERS: usize = 6;
+
+/// The strip tiles of one type, by rows. They are called as held tiles are, but `c` may overlap no operand.
+pub struct WholeStrips([Option<HeldTile>; STRIP_REGISTERS * 16 + 1]);
+
+impl WholeStrips {
+    /// Narrower registers and complex types have so much more arithmetic that they would gain little.
+    pub(crate) const fn of<M: Arithmetic<R>, R: Register>() -> &'static Self {
+        if R::BYTES == 64 && M::IS_REAL {
+            const { &Self::all::<M, R>() }
+        } else {
+            &Self::NONE
+        }
+    }
+
+    pub(crate) const NONE: Self = Self([None; _]);
+
+    const fn all<M: Arithmetic<R>, R: Register>() -> Self {
+        macro_rules! by_height {
+            ($($height:literal)*) => { [$(R::enter_whole::<Strip<M, R, DENSE, $height>>),*] };
+        }
+        let by_height: [HeldTile; STRIP_REGISTERS] = by_height!(1 2 3 4 5 6);
+        let (mut all, lanes) = (Self::NONE, R::BYTES / M::SIZES[0]);
+        let mut rows = lanes / 2 + 1;
+        while rows <= STRIP_REGISTERS * lanes && rows < all.0.len() {
+            all.0[rows] = Some(match rows < lanes {
+                true => R::enter_whole::<Strip<M, R, HALVES, 1>>,
+                false => by_height[rows.div_ceil(lanes) - 1],
+            });
+            rows += 1;
+        }
+        all
+    }
+
+    /// The tile for so many rows, where `a` and `c` have dense columns.
+    #[inline(always)]
+    pub fn find(&self, rows: usize) -> Option<HeldTile> {
+        *self.0.get(rows)?
+    }
+}

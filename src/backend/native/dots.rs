@@ -1,0 +1,136 @@
+//! Covering a block with dot tiles, where `a` has dense rows and `b` dense columns.
+//!
+//! Every unsafe function here has the contract of `sweep`. For `prefetch`, see [`Run::prefetch`].
+
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use super::engine::Engine;
+use super::sweep::{run_over, scattered, strips};
+use crate::view::{Matrix, Product};
+use fmatmul_kernels::tile::{MOST, Run};
+use fmatmul_kernels::{Epilogue, Tile};
+
+#[inline(always)]
+pub unsafe fn multiply(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
+    let (m, k, n) = block.shape();
+    if n == 1 && k * engine.element_bytes as usize >= engine.tuning.aligned_row_bytes {
+        // A new value, so that the other branch need not keep the block in memory.
+        with_aligned_loads(engine, &block.block(0..m, 0..1), epilogue, prefetch);
+    } else {
+        with_any_loads(engine, block, epilogue, prefetch);
+    }
+}
+
+/// For one column. Both kinds of tile give the same bits, so the last rows can take the other.
+#[inline(never)]
+unsafe fn with_aligned_loads(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
+    let mut done = 0;
+    if let Some((tile, tiles)) = aligned_tiles(engine, &block.a) {
+        let mut run = Run {
+            tiles,
+            prefetch,
+            ..run_over(engine, block, epilogue)
+        };
+        interleave(&mut run);
+        tile(&run);
+        done = tiles * MOST;
+    }
+    if done < block.c.rows {
+        with_any_loads(
+            engine,
+            &block.block(done..block.c.rows, 0..1),
+            epilogue,
+            prefetch,
+        );
+    }
+}
+
+/// The aligning tile, and the most of them that fit `a` if the rows of each, which are that many apart, must
+/// be aligned alike.
+#[inline(always)]
+fn aligned_tiles(engine: Engine, a: &Matrix) -> Option<(Tile, usize)> {
+    let (tile, lanes) = (engine.aligned_dot?, engine.dot.first()?.lanes);
+    let (size, stride) = (engine.element_bytes as usize, a.row_stride as usize);
+    let period = (lanes * size) >> (stride | (lanes * size)).trailing_zeros();
+    let tiles = (a.rows / MOST) & !(period - 1);
+    let has_whole_elements = (a.ptr.addr() | stride) & (size - 1) == 0;
+    (tiles > 0 && a.cols >= lanes && has_whole_elements).then_some((tile, tiles))
+}
+
+/// Has each row of a tile go on where that of the last tile ended: see `sweep::columns`.
+#[inline(always)]
+fn interleave(run: &mut Run) {
+    for cursor in [&mut run.a, &mut run.c] {
+        (cursor.next, cursor.row) = (cursor.row, run.tiles as isize * cursor.row);
+    }
+}
+
+#[inline(always)]
+unsafe fn with_any_loads(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
+    let (m, k, n) = block.shape();
+    let Some(family) = engine.dot_for(k) else {
+        return scattered(engine, block, epilogue);
+    };
+    // With one column, a tile of any height waits for its sums, so few rows take as few tiles as they can.
+    let height = match m {
+        _ if n > 1 => m.min(family.height),
+        _ if m <= family.tall => m,
+        _ if m <= 2 * family.tall => m.div_ceil(2),
+        _ => family.tall.min(engine.tuning.streamed_rows),
+    };
+    let mut run = run_over(engine, block, epilogue);
+    if n > family.width(height) {
+        return strips(family, 1, &mut Run { prefetch, ..run }, n);
+    }
+    run.prefetch = prefetch && n == 1;
+    run.tiles = if m == height { 1 } else { m / height };
+    interleave(&mut run);
+    // The tiles cover the first `tiles * height` rows.
+    family.tile(height, n)(&run);
+    let done = run.tiles * height;
+    if done < m {
+        for cursor in [&mut run.a, &mut run.c] {
+            cursor.row = cursor.next;
+            cursor.ptr = cursor.ptr.wrapping_offset(done as isize * cursor.row);
+        }
+        run.tiles = 1;
+        // One tile, of the last rows. A lower tile is never narrower.
+        family.tile(m - done, n)(&run);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::element::Kind::*;
+    use fmatmul_kernels::simd::Isa;
+
+    #[test]
+    fn the_rows_of_an_aligned_tile_are_whole_cache_lines_apart() {
+        for (kind, rows, stride, address, expected) in [
+            (Real8, 67, 640, 16, Some(8)),
+            (Real8, 67, -672, 8, Some(8)),
+            (Real8, 60, 656, 0, Some(4)),
+            (Real8, 63, 648, 0, None),
+            (Real4, 300, 1200, 4, Some(36)),
+            (Complex8, 8, 640, 48, Some(1)),
+            (Complex8, 8, 640, 8, None),
+            (Integer4, 64, 640, 0, None),
+        ] {
+            let place = std::ptr::without_provenance_mut(address);
+            // SAFETY: choosing reads no element.
+            let matrix =
+                |shape| unsafe { Matrix::new(place, kind, shape, [stride, kind.size() as isize]) };
+            let product = Product::new(matrix([rows, 1]), matrix([rows, 40]), matrix([40, 1]));
+            for isa in Isa::available() {
+                let engine = Engine::for_product(&product, isa.into());
+                let tiles = aligned_tiles(engine, &product.a).map(|(_, tiles)| tiles);
+                let expected = expected.filter(|_| isa.to_string().starts_with("avx512"));
+                assert_eq!(
+                    tiles, expected,
+                    "{kind} {rows} rows, {stride} apart, on {isa}"
+                );
+            }
+        }
+    }
+}
