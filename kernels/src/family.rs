@@ -130,7 +130,7 @@ pub struct Kernels {
     pub half_width: Option<&'static Kernels>,
     /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
     pub held: HeldTiles,
-    /// For all columns of a small product. Only real types have them, in 512-bit registers.
+    /// For all columns of a small product. Only the BLAS types have them, in 512-bit registers.
     pub whole_strips: &'static WholeStrips,
     /// For the members of a large batch. Only the BLAS types have them, in registers of 32 bytes or more.
     pub fetching: Option<&'static FetchingTiles>,

@@ -246,10 +246,10 @@ macro_rules! named {
 }
 
 /// A [`KernelSet`] for a widest register, the narrower ones, and the one for single elements.
-/// `holds` says whether it has held tiles. A set may name another for [`Kernels::half_width`], and a packed
+/// `holds` says whether it has held tiles, and lists their narrow registers. A set may name another for [`Kernels::half_width`], and a packed
 /// tile for integer(1).
 macro_rules! kernel_set {
-    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal $(, half_width: $half:expr)? $(; packed_bytes: $bytes:expr)?) => {{
+    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal [$($held:ty),*] $(, half_width: $half:expr)? $(; packed_bytes: $bytes:expr)?) => {{
         const PACKED_BYTES: &[Tile] = &[$($bytes)?];
         const HALF_WIDTH: &[KernelSet] = &[$($half)?];
         macro_rules! kernels {
@@ -284,8 +284,8 @@ macro_rules! kernel_set {
                         held: if $tuned && $holds {
                             HeldTiles::of(&[
                                 $(
-                                    &const { Height::of::<$math, $narrow, 1, true>() },
-                                    &const { Height::of::<$math, $narrow, 1, false>() },
+                                    &const { Height::of::<$math, $held, 1, true>() },
+                                    &const { Height::of::<$math, $held, 1, false>() },
                                 )*
                                 &const { Height::of::<$math, $wide, 1, true>() },
                                 &const { Height::of::<$math, $wide, 1, false>() },
@@ -296,7 +296,7 @@ macro_rules! kernel_set {
                         } else {
                             HeldTiles::NONE
                         },
-                        whole_strips: WholeStrips::of::<$math, $wide>(),
+                        whole_strips: if $tuned { WholeStrips::of::<$math, $wide>() } else { &WholeStrips::NONE },
                         fetching: if $tuned && <$wide>::BYTES >= 32 {
                             Some(&const { FetchingTiles::of::<$math, $wide>() })
                         } else {
@@ -393,18 +393,18 @@ const fn integer16<R: Word>() -> Kernels {
 
 /// CPUs that have only SSE2 are too rare to repay held tiles.
 #[cfg(target_arch = "x86_64")]
-const BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline, holds: false);
+const BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline, holds: false []);
 #[cfg(target_arch = "aarch64")]
-const BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline, holds: true);
+const BASELINE: KernelSet = kernel_set!(Baseline, [], Baseline, holds: true []);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use super::*;
-    use crate::simd::x86::{Avx2, Avx512, HalfAvx2};
+    use crate::simd::x86::{Avx2, Avx512, HalfAvx2, HalfAvx512};
 
-    pub const AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2, holds: true);
+    pub const AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2, holds: true [HalfAvx2]);
     pub const AVX512: KernelSet = kernel_set!(
-        Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true, half_width: AVX2;
+        Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true [HalfAvx512, HalfAvx2], half_width: AVX2;
         packed_bytes: crate::tile::byte_quads::packed
     );
     #[cfg(feature = "emulated-avx512")]
@@ -412,7 +412,7 @@ mod x86 {
         crate::simd::doubled::Doubled<Avx2>,
         [Avx2, HalfAvx2],
         HalfAvx2,
-        holds: true,
+        holds: true [Avx2, HalfAvx2],
         half_width: AVX2
     );
 }

@@ -5,16 +5,16 @@ use crate::held_tiles::HeldTile;
 use crate::simd::Register;
 use crate::tile::{DENSE, HALVES, Strip};
 
-/// One more would leave a tile three columns.
+/// One more would leave a real tile three columns.
 pub const STRIP_REGISTERS: usize = 6;
 
 /// The strip tiles of one type, by rows. They are called as held tiles are, but `c` may overlap no operand.
 pub struct WholeStrips([Option<HeldTile>; STRIP_REGISTERS * 16 + 1]);
 
 impl WholeStrips {
-    /// Narrower registers and complex types have so much more arithmetic that they would gain little.
+    /// Narrower registers have so many more steps that they would gain little.
     pub(crate) const fn of<M: Arithmetic<R>, R: Register>() -> &'static Self {
-        if R::BYTES == 64 && M::IS_REAL {
+        if R::BYTES == 64 {
             const { &Self::all::<M, R>() }
         } else {
             &Self::NONE

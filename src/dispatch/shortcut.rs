@@ -221,6 +221,24 @@ impl Shortcut<'_> {
             .then(|| unsafe { small::multiply_dense(self.engine, addresses, layout, &prepared.0) })
     }
 
+    /// The same where `a` has dense rows, if it is best to transpose them.
+    ///
+    /// # Safety
+    /// As for [`Self::try_dense`].
+    #[inline(always)]
+    pub unsafe fn try_transposed(
+        self,
+        addresses: [*mut u8; 3],
+        layout: &Layout,
+        prepared: &Prepared,
+    ) -> Option<()> {
+        self.profiled.is_none().then_some(())?;
+        let packer = small::transposing_packer(self.engine, layout)?;
+        // SAFETY: the caller's promise.
+        unsafe { small::multiply_transposed(self.engine, packer, addresses, layout, &prepared.0) };
+        Some(())
+    }
+
     /// Computes an update that has one column and no held tile, if its lines are dense, or does nothing.
     ///
     /// # Safety

@@ -96,7 +96,7 @@ table! {
     held_block_columns,
     /// and give it this many registers.
     held_block_registers,
-    /// Strip tiles take products below this many multiply-adds,
+    /// Strip tiles take products below this many real multiply-adds,
     whole_strips_below_terms,
     /// but those that blocks of held tiles could take only from this depth.
     whole_strips_from_depth,

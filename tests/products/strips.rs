@@ -1,4 +1,4 @@
-//! Small products in strip tiles, and deep ones that need no plan.
+//! Small products in strip tiles or through a transposed copy, and deep ones that need no plan.
 
 use crate::held::SCALED;
 use crate::numbers::Numbers;
@@ -16,10 +16,10 @@ fn engines_with_strips() -> impl Iterator<Item = Settings> {
 #[test]
 fn every_strip_tile_is_right() {
     for settings in engines_with_strips() {
-        for kind in [Kind::Real4, Kind::Real8] {
+        for kind in BLAS_KINDS {
             let lanes = 64 / kind.size();
-            let ends = (1..=128 / lanes)
-                .flat_map(|height| [1, 3, lanes].map(|last| (height - 1) * lanes + last));
+            let ends =
+                (1..=8).flat_map(|height| [1, 3, lanes].map(|last| (height - 1) * lanes + last));
             for m in ends.chain([lanes - 1]).filter(|&m| 2 * m > lanes) {
                 for n in (2..=10).chain([17, 26]) {
                     for (k, form, statement) in [
@@ -59,6 +59,30 @@ fn the_tuning_decides_whether_strips_are_used() {
             let b = Numbers::new(Kind::Real8, [1, 3], false, || 1e-200);
             let (c, _) = a.times(&b, &Settings { tuning, ..settings });
             assert_eq!(c[0][0].is_sign_negative(), terms > 1, "{m} rows");
+        }
+    }
+}
+
+/// Every packer's register, ragged or not, with a held tile after it and without.
+#[test]
+fn a_transposed_copy_is_right() {
+    let engines = engines(1).chain(engines_with_strips());
+    for (settings, kind) in engines.flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
+        for (m, k) in (4..=35).flat_map(|m| [(m, 9), (m, 11), (m, 17)]) {
+            for statement in [None, Some(SCALED)] {
+                let layout = Layout {
+                    at_end: (m + k) % 2 == 0,
+                    padding: m % 3 / 2,
+                    ..Layout::default()
+                };
+                let trial = Trial {
+                    layouts: [layout; 3],
+                    statement,
+                    ..Trial::plain([kind; 2], [m, k, 15], Form::TRANSPOSE_X)
+                };
+                assert_eq!(trial.check_typed(&settings), "transposed", "{trial:?}");
+                assert!(trial.check_shortcut(&settings), "{trial:?}");
+            }
         }
     }
 }

@@ -101,6 +101,8 @@ impl Trial {
                 "held"
             } else if takes(TypedCall::try_dense) {
                 "dense"
+            } else if takes(TypedCall::try_transposed) {
+                "transposed"
             } else if takes(TypedCall::try_vector) {
                 "vector"
             } else if takes(TypedCall::try_row) {

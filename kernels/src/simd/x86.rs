@@ -193,25 +193,32 @@ register_128!(
     _mm_mullo_epi32
 );
 
-register! {
-    avx2::Avx2(__m256i), count: 16, features: "avx2,fma",
-    opaque: opaque_256,
-    splat: [_mm256_set1_epi8, _mm256_set1_epi16, _mm256_set1_ps, _mm256_set1_pd],
-    logic: [_mm256_and_si256, _mm256_xor_si256],
-    swap: swap_256,
-    unpack: [
-        (1, _mm256_unpacklo_epi8, _mm256_unpackhi_epi8),
-        (2, _mm256_unpacklo_epi16, _mm256_unpackhi_epi16),
-        (4, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32),
-        (_, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64)
-    ],
-    sort_unpacked: sort_256,
-    add_floats: [_mm256_add_ps, _mm256_add_pd],
-    mul_floats: [_mm256_mul_ps, _mm256_mul_pd],
-    mul_add_floats: [_mm256_fmadd_ps, _mm256_fmadd_pd],
-    add_integers: [_mm256_add_epi8, _mm256_add_epi16, _mm256_add_epi32, _mm256_add_epi64],
-    mul_integers: [_mm256_mullo_epi16, _mm256_mullo_epi32, _mm256_mul_epu32],
+/// The 256-bit register. With AVX-512, a multiply-add can broadcast its factor as it loads it.
+macro_rules! register_256 {
+    ($module:ident::$name:ident, $features:literal) => {
+        register! {
+            $module::$name(__m256i), count: 16, features: $features,
+            opaque: opaque_256,
+            splat: [_mm256_set1_epi8, _mm256_set1_epi16, _mm256_set1_ps, _mm256_set1_pd],
+            logic: [_mm256_and_si256, _mm256_xor_si256],
+            swap: swap_256,
+            unpack: [
+                (1, _mm256_unpacklo_epi8, _mm256_unpackhi_epi8),
+                (2, _mm256_unpacklo_epi16, _mm256_unpackhi_epi16),
+                (4, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32),
+                (_, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64)
+            ],
+            sort_unpacked: sort_256,
+            add_floats: [_mm256_add_ps, _mm256_add_pd],
+            mul_floats: [_mm256_mul_ps, _mm256_mul_pd],
+            mul_add_floats: [_mm256_fmadd_ps, _mm256_fmadd_pd],
+            add_integers: [_mm256_add_epi8, _mm256_add_epi16, _mm256_add_epi32, _mm256_add_epi64],
+            mul_integers: [_mm256_mullo_epi16, _mm256_mullo_epi32, _mm256_mul_epu32],
+        }
+    };
 }
+register_256!(avx2::Avx2, "avx2,fma");
+register_256!(half_avx512::HalfAvx512, "avx2,fma,avx512f,avx512vl");
 
 register! {
     avx512::Avx512(__m512i), count: 32, features: "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl",

@@ -1,7 +1,7 @@
 //! Which way round to compute a product, and with which tiles.
 
 use super::engine::Engine;
-use crate::view::{Matrix, Product};
+use crate::view::{Layout, Matrix, Product};
 use fmatmul_kernels::Kernels;
 
 /// The most elements in the three matrices of a small product: those of 64×64×64.
@@ -12,7 +12,7 @@ const SMALL_SIDE: usize = 128;
 // The limits for reading in place follow from the loops, and `scripts/bench cliffs` has cells on both sides of each.
 
 /// Each column of `b` reads `a` again. Beyond this many, packing it once is cheaper.
-const FEW_COLUMNS: usize = 4;
+pub const FEW_COLUMNS: usize = 4;
 /// The rows that one tile sums along, and the columns that one pass adds.
 const ONE_TILE: usize = 4;
 /// Up to this many terms, summing in a buffer for a strided `c` costs more than its registers gain.
@@ -64,6 +64,13 @@ pub fn dots_pay(engine: Engine, (m, k, n): (usize, usize, usize)) -> bool {
         || (m <= lanes && k >= tuning.dot_depth_per_row * m)
         || (n <= tuning.dot_columns && k >= tuning.dot_registers_per_column * lanes * n);
     pay && engine.dot_for(k).is_some()
+}
+
+/// Whether to read `a` where it is, because the product is too small to repay rearranging it.
+#[inline(always)]
+pub fn gathering_pays(engine: Engine, &Layout { m, k, n, c, .. }: &Layout) -> bool {
+    let is_tiny = k <= engine.tuning.gathered_depth && m * k * n <= engine.tuning.gathered_terms;
+    is_tiny && m > 1 && c[0] == engine.element_bytes
 }
 
 /// Whether an `a` with dense rows, and a `c` of one column, suit [`Tiles::Rows`].

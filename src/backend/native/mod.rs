@@ -20,6 +20,7 @@ mod stack;
 mod steps;
 mod stream;
 mod sweep;
+mod transposed;
 mod vector;
 mod whole_strips;
 

@@ -11,6 +11,7 @@ pub use super::dense::{held_tile as held, multiply as multiply_dense};
 use super::engine::Engine;
 use super::panels::pack;
 use super::stack::{CACHE_LINE, STACK_BYTES, on_stack};
+pub use super::transposed::{multiply as multiply_transposed, packer_for as transposing_packer};
 pub use super::vector::multiply as multiply_vector;
 use super::{blocked, dense, dots, in_place, plan::Plan, sweep, vector};
 use crate::update::Update;
@@ -78,26 +79,26 @@ pub unsafe fn multiply(engine: Engine, product: &Product, epilogue: &Epilogue) {
         sweep::whole(engine, tile, product, epilogue);
     } else if is_dense && c.rows > 1 && !crowds_the_cache(engine, &product.layout()) {
         with_dense_columns(engine, product, epilogue);
-    } else if gathering_pays(engine, product)
+    } else if choice::gathering_pays(engine, &product.layout())
         && let Some(tile) = engine.gathered_strips.tile(c.rows, c.cols)
     {
         sweep::whole(engine, tile, product, epilogue);
-    } else if gathering_pays(engine, product)
+    } else if choice::gathering_pays(engine, &product.layout())
         && let Some(family) = engine.gathered_for(c.rows)
     {
         sweep::gathering(engine, family, product, epilogue);
+    } else if let Some(packer) = transposing_packer(engine, &product.layout()) {
+        multiply_transposed(
+            engine,
+            packer,
+            [c.ptr, a.ptr, b.ptr],
+            &product.layout(),
+            epilogue,
+        );
     } else {
         // A new value, so that the other branches need not keep the product in memory.
         in_other_layouts(engine, &product.block(0..c.rows, 0..c.cols), epilogue);
     }
-}
-
-/// Whether to read `a` where it is, because the product is too small to repay rearranging it.
-#[inline(always)]
-fn gathering_pays(engine: Engine, product: &Product) -> bool {
-    let ((m, k, n), tuning) = (product.shape(), engine.tuning);
-    let is_tiny = k <= tuning.gathered_depth && m * k * n <= tuning.gathered_terms;
-    is_tiny && m > 1 && product.c.row_stride == engine.element_bytes
 }
 
 #[inline(always)]

@@ -7,8 +7,12 @@ use fmatmul_kernels::{Epilogue, STRIP_REGISTERS};
 /// Whether they suit a small product, if there are any for its type and rows. A shallow one of many columns
 /// is better in blocks of held tiles.
 #[inline(always)]
-pub fn pay(Engine { tuning, .. }: Engine, &Layout { m, k, n, .. }: &Layout) -> bool {
-    m * k * n < tuning.whole_strips_below_terms
+pub fn pay(engine: Engine, &Layout { m, k, n, .. }: &Layout) -> bool {
+    let (tuning, real_terms) = (
+        engine.tuning,
+        if engine.kinds[0].is_complex() { 4 } else { 1 },
+    );
+    m * k * n * real_terms < tuning.whole_strips_below_terms
         && (k >= tuning.whole_strips_from_depth || n < tuning.held_block_columns)
 }
 

@@ -149,6 +149,11 @@ impl TypedCall {
         self.layout().n == 1
     }
 
+    #[inline(always)]
+    pub fn has_one_row(&self) -> bool {
+        self.layout().m == 1
+    }
+
     /// Runs a call that [`Self::try_held`] has left, if it is small and has several dense columns.
     #[inline(always)]
     pub fn try_dense(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
@@ -159,6 +164,20 @@ impl TypedCall {
             #[inline(always)]
             |shortcut, prepared| unsafe {
                 shortcut.try_dense(self.addresses, self.layout(), prepared)
+            },
+        )
+    }
+
+    /// The same where `a` has dense rows.
+    #[inline(always)]
+    pub fn try_transposed(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
+        // SAFETY: as above.
+        self.try_apart(
+            shortcuts,
+            is_bare,
+            #[inline(always)]
+            |shortcut, prepared| unsafe {
+                shortcut.try_transposed(self.addresses, self.layout(), prepared)
             },
         )
     }
@@ -180,7 +199,7 @@ impl TypedCall {
     /// The same for one row times a matrix of dense lines.
     #[inline(always)]
     pub fn try_row(&self, shortcuts: Shortcuts, is_bare: bool) -> Option<()> {
-        (self.layout().m == 1 && !self.has_one_column()).then_some(())?;
+        (self.has_one_row() && !self.has_one_column()).then_some(())?;
         // SAFETY: as above.
         self.try_apart(
             shortcuts,

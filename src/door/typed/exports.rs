@@ -85,7 +85,16 @@ way!(vector[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, nex
 
 way!(dense[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, next| {
     if Shortcuts::of_process().and_then(|all| call.try_dense(all, IS_BARE)).is_none() {
-        next(row::<KIND, IS_BARE>);
+        next(match call.has_one_row() {
+            true => row::<KIND, IS_BARE>,
+            false => transposed::<KIND, IS_BARE>,
+        });
+    }
+});
+
+way!(transposed[const KIND: usize, const IS_BARE: bool](Kind::ALL[KIND]), |call, next| {
+    if Shortcuts::of_process().and_then(|all| call.try_transposed(all, IS_BARE)).is_none() {
+        next(small::<KIND, IS_BARE>);
     }
 });
 
