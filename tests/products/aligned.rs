@@ -1,7 +1,7 @@
 //! The dot tiles that align their loads. A unit test in `dots.rs` says which rows they take.
 
-use crate::engines_tuned_for_intel;
 use crate::held::SCALED;
+use crate::intel_engines;
 use crate::numbers::Numbers;
 use crate::trial::guarded::Layout;
 use crate::trial::reference::Random;
@@ -10,7 +10,7 @@ use fmatmul::internals::{Form, Kind, Settings, Tuning};
 
 /// Rows for one tile and for several, at every raggedness and start, against each guard page.
 fn cases() -> impl Iterator<Item = (Settings, Kind, [usize; 2], Layout)> {
-    let engines = engines_tuned_for_intel().flat_map(|all| BLAS_KINDS.map(|kind| (all, kind)));
+    let engines = intel_engines().flat_map(|all| BLAS_KINDS.map(|kind| (all, kind)));
     engines.flat_map(|(settings, kind)| {
         let lanes = 64 / kind.size();
         (8 * lanes..=9 * lanes).flat_map(move |k| {

@@ -29,12 +29,14 @@ fn engines(threads: usize) -> impl Iterator<Item = Settings> {
     })
 }
 
-/// The same with the thresholds of Intel's AVX-512 cores, which alone use strips and aligned dot tiles.
-fn engines_tuned_for_intel() -> impl Iterator<Item = Settings> {
-    engines(1).map(|settings| Settings {
-        tuning: CpuFamily::IntelAvx512.tuning(),
-        ..settings
-    })
+/// Those of 512 bits with Intel's thresholds, which alone use strips and aligned dot tiles.
+fn intel_engines() -> impl Iterator<Item = Settings> {
+    engines(1)
+        .filter(|settings| register_bytes(settings) == 64)
+        .map(|settings| Settings {
+            tuning: CpuFamily::IntelAvx512.tuning(),
+            ..settings
+        })
 }
 
 /// Of the widest tiles. Emulated AVX-512 has them at 64 bytes too.

@@ -5,17 +5,13 @@ use crate::numbers::Numbers;
 use crate::trial::guarded::Layout;
 use crate::trial::reference::Random;
 use crate::trial::{BLAS_KINDS, Trial};
-use crate::{engines, engines_tuned_for_intel, register_bytes};
+use crate::{engines, intel_engines};
 use fmatmul::internals::{CpuFamily, Form, Kind, Settings, Shortcuts, Tuning, TypedCall};
-
-fn engines_with_strips() -> impl Iterator<Item = Settings> {
-    engines_tuned_for_intel().filter(|settings| register_bytes(settings) == 64)
-}
 
 /// Every height and width, in one strip and in several, against each guard page in turn.
 #[test]
 fn every_strip_tile_is_right() {
-    for settings in engines_with_strips() {
+    for settings in intel_engines() {
         for kind in BLAS_KINDS {
             let lanes = 64 / kind.size();
             let ends =
@@ -48,7 +44,7 @@ fn every_strip_tile_is_right() {
 /// Only a strip tile ignores `unfused_start_below_depth`, which the sign of a single underflow shows.
 #[test]
 fn the_tuning_decides_whether_strips_are_used() {
-    for settings in engines_with_strips() {
+    for settings in intel_engines() {
         for (m, terms) in [40, 100].into_iter().flat_map(|m| [(m, 1), (m, 1000)]) {
             let tuning = Box::leak(Box::new(Tuning {
                 unfused_start_below_depth: 2,
@@ -66,7 +62,7 @@ fn the_tuning_decides_whether_strips_are_used() {
 /// Every packer's register, ragged or not, with a held tile after it and without.
 #[test]
 fn a_transposed_copy_is_right() {
-    let engines = engines(1).chain(engines_with_strips());
+    let engines = engines(1).chain(intel_engines());
     for (settings, kind) in engines.flat_map(|all| BLAS_KINDS.map(|kind| (all, kind))) {
         for (m, k) in (4..=35).flat_map(|m| [(m, 9), (m, 11), (m, 17)]) {
             for statement in [None, Some(SCALED)] {
