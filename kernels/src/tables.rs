@@ -246,8 +246,8 @@ macro_rules! named {
 }
 
 /// A [`KernelSet`] for a widest register, the narrower ones, and the one for single elements.
-/// `holds` says whether it has held tiles, and lists their narrow registers. A set may name another for [`Kernels::half_width`], and a packed
-/// tile for integer(1).
+/// `holds` says whether it has held tiles, and lists their narrow registers. A set may name another for
+/// [`Kernels::half_width`], and a packed tile for integer(1).
 macro_rules! kernel_set {
     ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal [$($held:ty),*] $(, half_width: $half:expr)? $(; packed_bytes: $bytes:expr)?) => {{
         const PACKED_BYTES: &[Tile] = &[$($bytes)?];

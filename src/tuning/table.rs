@@ -98,7 +98,7 @@ table! {
     held_block_registers,
     /// Strip tiles take products below this many real multiply-adds,
     whole_strips_below_terms,
-    /// but those that blocks of held tiles could take only from this depth.
+    /// but from `held_block_columns` columns only from this depth.
     whole_strips_from_depth,
     /// Where a 512-bit instruction takes two turns, 256-bit tiles multiply a matrix below this size by a vector,
     half_width_below_bytes,

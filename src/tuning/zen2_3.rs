@@ -41,7 +41,7 @@ pub const TUNING: Tuning = Tuning {
     streamed_rows: 6,
     // Beyond L2, such rows go 5 to 60% faster.
     streamed_row_bytes: 32,
-    // Aligning gained nothing on Zen 3 or 4.
+    // Only 512-bit tiles align, and they are not measured on AMD.
     aligned_row_bytes: NEVER,
     // It gains 50% at 2 and 10% at 14, and loses 10% at 40.
     tall_strip_below_depth: 16,

@@ -32,7 +32,7 @@ pub const fn register_bytes<M: Arithmetic<R>, R: Word>(layout: u8) -> usize {
 pub const PREFETCH_BYTES: usize = 384;
 /// Steps of the packed loop between branches.
 const UNROLL: usize = 4;
-/// The same where each column of `b` has a pointer to move. On Skylake it gains 25 to 50%.
+/// The same where each column of `b` has a pointer to move. On Skylake a product gains 5 to 20%.
 const LONG_UNROLL: usize = 8;
 
 /// `HEIGHT` registers down a column of `a`, times `WIDTH` single elements along a row of `b`.
