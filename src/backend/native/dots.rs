@@ -103,6 +103,7 @@ unsafe fn with_any_loads(engine: Engine, block: &Product, epilogue: &Epilogue, p
 mod tests {
     use super::*;
     use crate::element::Kind::*;
+    use crate::tuning::{Cpu, CpuFamily};
     use fmatmul_kernels::simd::Isa;
 
     #[test]
@@ -131,6 +132,41 @@ mod tests {
                     "{kind} {rows} rows, {stride} apart, on {isa}"
                 );
             }
+        }
+    }
+
+    /// Both kinds of tile give the same bits, so a stand-in shows which one ran.
+    #[test]
+    fn long_rows_go_to_the_aligned_tile() {
+        unsafe fn mark(run: &Run) {
+            // SAFETY: the first element of the result.
+            unsafe { run.c.ptr.cast::<f64>().write(-1.0) };
+        }
+        let cpu = Cpu {
+            isa: Isa::best(),
+            tuning: CpuFamily::IntelAvx512.tuning(),
+        };
+        for (k, first) in [(56, 56.0), (64, -1.0)] {
+            let (mut ones, mut sums) = ([1.0f64; 9 * 64], [0.0f64; 9]);
+            let (from, to) = (ones.as_mut_ptr().cast(), sums.as_mut_ptr().cast());
+            // SAFETY: the views lie inside the arrays, in the layout of dot tiles. Kernels own nothing.
+            unsafe {
+                let product = Product::new(
+                    Matrix::dense(to, Real8, 9, 1),
+                    Matrix::dense(from, Real8, k, 9).transposed(),
+                    Matrix::dense(from, Real8, k, 1),
+                );
+                let engine = Engine::for_product(&product, cpu);
+                let kernels = Box::leak(Box::new(std::ptr::read(engine.kernels)));
+                kernels.aligned_dot = Some(mark);
+                multiply(
+                    Engine { kernels, ..engine },
+                    &product,
+                    &Epilogue::OVERWRITE,
+                    false,
+                );
+            }
+            assert_eq!([sums[0], sums[8]], [first, k as f64]);
         }
     }
 }
