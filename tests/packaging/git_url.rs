@@ -1,8 +1,11 @@
 //! Installing from a git URL, and depending on one from Rust.
 
 use crate::support::{Run, repository};
+use crate::tarball::TARBALL;
 use crate::{make_with_wrapper, with_cargo_settings};
 use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
 use tempfile::TempDir;
 
 /// A repository of the files as they are now, committed or not, and its URL.
@@ -21,6 +24,22 @@ fn published() -> (TempDir, String) {
     (folder, url)
 }
 
+/// Spares the clone minutes of compiling the tiles. It still compiles the rest, and any tiles that have changed.
+fn lend_compiled_tiles(clone: &Path) {
+    let files = Run::new("git").args(["ls-files", "kernels"]).dir(clone);
+    for name in files.succeeds().stdout.lines() {
+        let changed = repository(name).metadata().unwrap().modified().unwrap();
+        let file = fs::File::open(clone.join(name)).unwrap();
+        file.set_modified(changed).unwrap();
+    }
+    // Making the tarball fills the release folder.
+    LazyLock::force(&TARBALL);
+    let release = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release");
+    fs::create_dir(clone.join("target")).unwrap();
+    let copy = Run::new("cp").arg("-a").arg(release).arg("target");
+    copy.dir(clone).succeeds();
+}
+
 #[test]
 fn a_clone_installs_and_can_then_be_removed() {
     let (_repository, url) = published();
@@ -29,6 +48,7 @@ fn a_clone_installs_and_can_then_be_removed() {
         .args(["clone", &url])
         .arg(clone.path())
         .succeeds();
+    lend_compiled_tiles(clone.path());
     with_cargo_settings(Run::new(clone.path().join("scripts/install")))
         .env("CARGO_TARGET_DIR", clone.path().join("target"))
         .arg("--prefix")

@@ -9,13 +9,14 @@ use tempfile::TempDir;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+pub static TARBALL: LazyLock<String> = LazyLock::new(|| {
+    let package = with_cargo_settings(Run::new(repository("scripts/package")));
+    let made = package.arg(env!("CARGO_TARGET_TMPDIR")).succeeds();
+    made.stdout.trim_end().to_owned()
+});
+
 /// A fresh copy of the tarball's tree, outside the checkout.
 fn unpacked() -> TempDir {
-    static TARBALL: LazyLock<String> = LazyLock::new(|| {
-        let package = with_cargo_settings(Run::new(repository("scripts/package")));
-        let made = package.arg(env!("CARGO_TARGET_TMPDIR")).succeeds();
-        made.stdout.trim_end().to_owned()
-    });
     let folder = TempDir::new().unwrap();
     let tar = Run::new("tar").args(["--strip-components=1", "-xf", &TARBALL]);
     tar.dir(&folder).succeeds();
