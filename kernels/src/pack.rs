@@ -4,7 +4,7 @@
 // Indexed loops over constants are what the compiler unrolls; closures would lose the target features.
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
-use crate::simd::{Kernel, Register, transposed_patch};
+use crate::simd::{Kernel, Register, prefetch_far, transposed_patch};
 use std::marker::PhantomData;
 
 /// The copies for one register and one size of element. Only a register that this CPU has is ever
@@ -51,6 +51,15 @@ impl Packer {
 /// From dense columns. The last register of a band overlaps the one before.
 struct Straight<R>(PhantomData<R>);
 
+impl<R: Register> Straight<R> {
+    #[inline(always)]
+    fn fetch_ahead(bands: &Bands, place: *const u8) {
+        if R::BYTES == 64 {
+            prefetch_far(place.wrapping_offset(bands.from_stride.wrapping_mul(8)));
+        }
+    }
+}
+
 impl<R: Register> Kernel for Straight<R> {
     type Arguments = Bands;
 
@@ -65,13 +74,14 @@ impl<R: Register> Kernel for Straight<R> {
             for _ in 0..bands.cols {
                 let mut at = 0;
                 while at < last {
+                    Self::fetch_ahead(bands, source.add(at));
                     // Opaque, or the compiler would call `memcpy` for a few registers.
                     R::load(source.add(at), R::BYTES)
                         .opaque()
                         .store(target.add(at), R::BYTES);
                     at += R::BYTES;
                 }
-
+                Self::fetch_ahead(bands, source.add(last));
                 R::load(source.add(last), R::BYTES).store(target.add(last), R::BYTES);
                 source = source.wrapping_offset(bands.from_stride);
                 target = target.wrapping_offset(bands.to_stride);
@@ -99,6 +109,11 @@ impl<R: Register, const SIZE: usize> Transposing<R, SIZE> {
             let top = down.min(bands.bytes - R::BYTES);
             let source = from.offset((top / SIZE) as isize * stride).add(col * SIZE);
             let mut target = to.offset(col as isize * bands.to_stride).add(top);
+            if R::BYTES == 64 && PATCHES > 1 {
+                for row in 0..R::BYTES / SIZE {
+                    prefetch_far(source.offset(row as isize * stride).wrapping_add(256));
+                }
+            }
             for patch in 0..PATCHES {
                 let lines = transposed_patch::<R>(source.add(16 * patch), stride, SIZE);
                 for j in 0..side {

@@ -84,8 +84,18 @@ impl Drop for Claim<'_> {
     }
 }
 
+/// The calling process. Asking takes a system call: over a microsecond where the kernel guards against Meltdown.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ThisProcess(u32);
+
+impl ThisProcess {
+    pub fn ask() -> Self {
+        Self(process::id())
+    }
+}
+
 /// A value of which each process makes its own; a forked child leaves its parent's untouched.
-pub struct PerProcess<T>(AtomicPtr<(u32, T)>);
+pub struct PerProcess<T>(AtomicPtr<(ThisProcess, T)>);
 
 impl<T: Default + Send + Sync> PerProcess<T> {
     pub const fn new() -> Self {
@@ -93,18 +103,18 @@ impl<T: Default + Send + Sync> PerProcess<T> {
     }
 
     pub fn get(&self) -> Option<&'static T> {
-        Self::if_ours(self.0.load(Acquire))
+        Self::if_ours(self.0.load(Acquire), ThisProcess::ask())
     }
 
     /// `None` if there is no memory for the value.
-    pub fn get_or_default(&self) -> Option<&'static T> {
+    pub fn get_or_default(&self, process: ThisProcess) -> Option<&'static T> {
         let seen = self.0.load(Acquire);
-        if let Some(value) = Self::if_ours(seen) {
+        if let Some(value) = Self::if_ours(seen, process) {
             return Some(value);
         }
         let mut storage = Vec::new();
         storage.try_reserve_exact(1).ok()?;
-        storage.push((process::id(), T::default()));
+        storage.push((process, T::default()));
         if self
             .0
             .compare_exchange(seen, storage.as_mut_ptr(), AcqRel, Acquire)
@@ -115,10 +125,10 @@ impl<T: Default + Send + Sync> PerProcess<T> {
         self.get()
     }
 
-    fn if_ours(entry: *mut (u32, T)) -> Option<&'static T> {
+    fn if_ours(entry: *mut (ThisProcess, T), process: ThisProcess) -> Option<&'static T> {
         // SAFETY: published entries are never freed.
         let (owner, value) = unsafe { entry.as_ref() }?;
-        (*owner == process::id()).then_some(value)
+        (*owner == process).then_some(value)
     }
 }
 
@@ -134,7 +144,9 @@ mod tests {
             let (made, ready) = (AtomicU32::new(0), Barrier::new(3));
             let race = || {
                 ready.wait();
-                own.get_or_default().unwrap().fetch_add(1, Relaxed);
+                own.get_or_default(ThisProcess::ask())
+                    .unwrap()
+                    .fetch_add(1, Relaxed);
                 assert_eq!(
                     *once.get_or_init(|| [made.fetch_add(1, Relaxed), 7]),
                     [0, 7]

@@ -6,7 +6,7 @@
 use super::cpus::CpuSet;
 use super::float_env::{Flags, Modes};
 use super::linker::at_unload;
-use super::once::PerProcess;
+use super::once::{PerProcess, ThisProcess};
 use super::thread::{BareThread, Runs, cpus_for_helpers};
 use super::users::{KeepsThreads, Users};
 use std::any::Any;
@@ -209,9 +209,10 @@ impl Pool {
     /// `None` if another product has the pool.
     fn take() -> Option<MutexGuard<'static, Self>> {
         (!CLOSED.load(Relaxed)).then_some(())?;
-        let pool = Self::if_free(POOL.get_or_default()?)?;
+        let process = ThisProcess::ask();
+        let pool = Self::if_free(POOL.get_or_default(process)?)?;
         // Not sooner: a worker that asks for the pool must not count as its user.
-        USERS.join()?;
+        USERS.join(process)?;
         Some(pool)
     }
 

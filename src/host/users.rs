@@ -3,7 +3,7 @@
 //! After `pthread_exit` in the main thread, a process lasts as long as any thread does. So threads
 //! that work for the program's threads must end with the last of those.
 
-use super::once::{Once, PerProcess};
+use super::once::{Once, PerProcess, ThisProcess};
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr;
@@ -33,9 +33,9 @@ impl<T: KeepsThreads> Users<T> {
     }
 
     /// Counts the calling thread until it ends. `None` if the system has no room for that.
-    pub fn join(&self) -> Option<()> {
+    pub fn join(&self, process: ThisProcess) -> Option<()> {
         let key = (*self.key.get_or_init(Self::new_key))?;
-        let count = self.count.get_or_default()?;
+        let count = self.count.get_or_default(process)?;
         let mark = ptr::from_ref(count).cast::<c_void>();
         // SAFETY: the key is never deleted, and counts are never freed.
         unsafe {
@@ -76,15 +76,18 @@ mod tests {
                 TOLD.fetch_add(1, Relaxed);
             }
         }
+        fn join() -> Option<()> {
+            USERS.join(ThisProcess::ask())
+        }
         let as_user = |work: fn()| {
             let user = move || {
-                USERS.join().and(USERS.join()).unwrap();
+                join().and(join()).unwrap();
                 work();
             };
             thread::spawn(user).join().unwrap();
         };
         as_user(|| {
-            thread::spawn(|| USERS.join()).join().unwrap();
+            thread::spawn(join).join().unwrap();
             assert_eq!(TOLD.load(Relaxed), 0);
         });
         assert_eq!(TOLD.load(Relaxed), 1);

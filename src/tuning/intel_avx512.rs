@@ -31,6 +31,12 @@ pub const TUNING: Tuning = Tuning {
     // At a depth of 6, they lose a third with 5 columns.
     held_block_columns: 12,
 
+    // So are these three. Together they gain 1 to 3% from 500 a side.
+    a_block_eighths: 4,
+    b_strip_twelfths: 6,
+    // Packing loses 6% at 500 rows, and ties from 1000 to 2000.
+    pack_b_from_rows: 2000,
+
     // Estimates: those of Zen 4, which has the same registers.
     held_block_registers: 32,
     fetched_slice_bytes: slices::LEAST_BYTES,

@@ -1,10 +1,10 @@
 //! A matrix times a vector, as a sum of scaled columns. The factors stay in registers, and the
 //! result in cache.
 
-use super::run::{Run, lines};
+use super::run::{MOST, Run, STREAM_AHEAD, lines};
 use crate::arithmetic::Lanewise;
 use crate::epilogue::{Epilogue, Numbers};
-use crate::simd::{Kernel, Pair, Register};
+use crate::simd::{Kernel, Pair, Register, prefetch};
 use std::marker::PhantomData;
 
 /// Each tile of the run adds `DEPTH` dense columns of `a` to the one column of `c`, which fills at
@@ -54,6 +54,11 @@ impl<M: Lanewise<R>, R: Register, const DEPTH: usize> Columns<M, R, DEPTH> {
         let factors = (factors, M::signs(&*run.epilogue));
         edges[0] = Self::sum::<ACCUMULATE>(&columns, &factors, 0, (&raw const edges[0]).cast());
         while at < last {
+            if R::BYTES == 64 && DEPTH == MOST && run.prefetch {
+                for column in columns {
+                    prefetch(column.wrapping_add(at + STREAM_AHEAD));
+                }
+            }
             Self::sum::<ACCUMULATE>(&columns, &factors, at, c.add(at)).store(c.add(at), R::BYTES);
             at += R::BYTES;
         }

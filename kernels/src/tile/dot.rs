@@ -1,6 +1,6 @@
 //! A tile of the result, as dot products with registers along the inner index.
 
-use super::run::{Run, in_order, lines};
+use super::run::{Run, STREAM_AHEAD, in_order, lines};
 use crate::arithmetic::Lanewise;
 use crate::epilogue::{Epilogue, Numbers, Places};
 use crate::simd::{Kernel, Pair, Register, prefetch};
@@ -12,10 +12,6 @@ pub struct Dot<M, R, const HEIGHT: usize, const WIDTH: usize>(PhantomData<(M, R)
 
 /// A tile of this many sums is bound by arithmetic, and has loads to spare for prefetching.
 const BUSY_SUMS: usize = 12;
-
-/// With one column, 512-bit tiles fetch this far along their rows. On Ice Lake it gains 3% from memory,
-/// and 10% from L3.
-const STREAM_AHEAD: usize = 512;
 
 /// A mask of zeros in front, and ones in the last `bytes`.
 #[inline(always)]

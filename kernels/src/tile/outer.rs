@@ -3,7 +3,7 @@
 use super::run::{Run, hidden, in_order, lines};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
-use crate::simd::{Kernel, Pair, Word, gathered, prefetch};
+use crate::simd::{Kernel, Pair, Word, gathered, prefetch, prefetch_far};
 use std::marker::PhantomData;
 
 /// What a register holds of `a`: one element, at any strides.
@@ -132,6 +132,9 @@ impl<
         let mut columns = lines::<WIDTH>(*b, run.b.col);
         while depth >= LONG_UNROLL {
             for l in 0..LONG_UNROLL {
+                if run.prefetch {
+                    Self::fetch_further_down(*a);
+                }
                 Self::multiply::<false>(run, sums, a, |j| columns[j].add(l * size));
                 *a = hidden(*a);
             }
@@ -141,6 +144,63 @@ impl<
             depth -= LONG_UNROLL;
         }
         *b = columns[0];
+        depth
+    }
+
+    /// Takes most of `depth` steps of the tile at `index` in a run over packed panels, and returns the number left.
+    #[inline(always)]
+    unsafe fn packed_steps(
+        run: &Run,
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        (a, b): (&mut *mut u8, &mut *mut u8),
+        mut c: *mut u8,
+        index: usize,
+        mut depth: usize,
+    ) -> usize {
+        let (is_wide, bytes) = (R::BYTES == 64, HEIGHT * Self::OUTPUT.0 * R::BYTES);
+        let line_of =
+            |column: *mut u8, line: usize| column.wrapping_add((64 * line).min(bytes - 1));
+        // Asked for at once, a 512-bit tile's lines of `c` take all the buffers that `a` needs: 4% on Skylake.
+        let mut unfetched = if is_wide && depth >= 2 * UNROLL * WIDTH {
+            2 * WIDTH
+        } else {
+            0
+        };
+        for j in 0..if unfetched == 0 { WIDTH } else { 0 } {
+            for line in 0..=bytes.div_ceil(64) {
+                prefetch(line_of(c.offset(j as isize * run.c.col), line));
+            }
+        }
+        // The tiles take turns to fetch a column of the next run's `b`: 3 to 6% on Zen 3.
+        let ahead = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
+        while depth >= UNROLL {
+            if unfetched > 0 {
+                let lines = bytes.div_ceil(64) + 1;
+                unfetched -= 1;
+                if unfetched % 2 == 1 {
+                    for line in 0..lines / 2 {
+                        prefetch_far(line_of(c, line));
+                    }
+                } else {
+                    for line in lines / 2..lines {
+                        prefetch_far(line_of(c, line));
+                    }
+                    c = c.wrapping_offset(run.c.col);
+                }
+            }
+            match is_wide {
+                true => prefetch_far(b.wrapping_offset(ahead)),
+                false => prefetch(b.wrapping_offset(ahead)),
+            }
+            for _ in 0..UNROLL {
+                // A 512-bit tile eats cache lines faster than the hardware brings them from L2.
+                for line in 0..if is_wide { HEIGHT } else { 0 } {
+                    prefetch(a.wrapping_add(64 * (2 * UNROLL * HEIGHT + line)));
+                }
+                Self::step::<false>(run, sums, a, b);
+            }
+            depth -= UNROLL;
+        }
         depth
     }
 
@@ -286,28 +346,7 @@ impl<
                 }
             }
             if LAYOUT == PACKED {
-                let bytes = HEIGHT * Self::OUTPUT.0 * R::BYTES;
-                for j in 0..WIDTH {
-                    for line in 0..=bytes.div_ceil(64) {
-                        prefetch(
-                            c.offset(j as isize * run.c.col)
-                                .add((64 * line).min(bytes - 1)),
-                        );
-                    }
-                }
-                // The tiles take turns to fetch a column of the next run's `b`: 3 to 6% on Zen 3.
-                let ahead = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
-                while depth >= UNROLL {
-                    prefetch(b.wrapping_offset(ahead));
-                    for _ in 0..UNROLL {
-                        // A 512-bit tile eats cache lines faster than the hardware brings them from L2.
-                        for line in 0..if R::BYTES == 64 { HEIGHT } else { 0 } {
-                            prefetch(a.wrapping_add(64 * (2 * UNROLL * HEIGHT + line)));
-                        }
-                        Self::step::<false>(run, &mut sums, &mut a, &mut b);
-                    }
-                    depth -= UNROLL;
-                }
+                depth = Self::packed_steps(run, &mut sums, (&mut a, &mut b), c, index, depth);
             }
             depth = Self::steps_without_index(run, &mut sums, (&mut a, &mut b), depth);
             if fetches {

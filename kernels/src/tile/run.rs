@@ -10,6 +10,10 @@ pub type Tile = unsafe fn(&Run);
 /// The largest height and width of any tile.
 pub const MOST: usize = 8;
 
+/// Against a vector, 512-bit tiles fetch this far along the lines of a matrix. From L3 or memory it gains 3 to 10%
+/// on Ice Lake and Skylake. On Skylake 256 is as good, and 1024 is worse.
+pub const STREAM_AHEAD: usize = 384;
+
 /// An operand of a [`Run`]. All distances are in bytes.
 #[derive(Clone, Copy)]
 pub struct Cursor {
@@ -39,8 +43,8 @@ pub struct Run {
     pub depth: usize,
     pub tiles: usize,
     pub epilogue: *const Epilogue,
-    /// `a` is in far memory, so ask early: outer tiles for `PREFETCH_BYTES` further down, dot tiles
-    /// of one column for further along, and wider ones, which must then run across, for the next strip.
+    /// `a` is in far memory, so ask early: outer tiles for `PREFETCH_BYTES` further down, tiles
+    /// of one column for [`STREAM_AHEAD`] further along, and wider dot tiles, which must then run across, for the next strip.
     pub prefetch: bool,
     /// Whether wide outer tiles start with plain multiplications. That changes the sign of a single term which
     /// underflows to zero, so all runs of a product must agree.

@@ -125,11 +125,21 @@ impl<T: Logical> Line<T> {
     #[inline(always)]
     unsafe fn meets(self, other: Self) -> bool {
         match self.len {
-            _ if !self.is_dense() || !other.is_dense() => self.meets_by::<1>(other),
+            _ if !self.is_dense() || !other.is_dense() => self.meets_singly(other),
             WIDE.. => self.meets_by::<WIDE>(other),
             NARROW.. => self.meets_by::<NARROW>(other),
-            _ => self.meets_by::<1>(other),
+            _ => self.meets_singly(other),
         }
+    }
+
+    #[inline(always)]
+    unsafe fn meets_singly(self, other: Self) -> bool {
+        let no = T::from(false);
+        let both = |at| self.get::<1>(at, 0).min(other.get::<1>(at, 0));
+        // Single elements would wait for the loop's branch.
+        let whole = self.len - self.len % 4;
+        let in_four = |at| (both(at) | both(at + 1)) | (both(at + 2) | both(at + 3)) != no;
+        (0..whole).step_by(4).any(in_four) || (whole..self.len).any(|at| both(at) != no)
     }
 
     #[inline(always)]

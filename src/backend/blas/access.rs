@@ -6,7 +6,7 @@ use super::search::{Search, Wish};
 use crate::backend::Outcome;
 use crate::host::exclusive::{Exclusive, guard_fork_and_exit};
 use crate::host::float_env::{Modes, shielded};
-use crate::host::once::Once;
+use crate::host::once::{Once, ThisProcess};
 use crate::host::process;
 use crate::host::report::note;
 use crate::host::users::{KeepsThreads, Users};
@@ -35,7 +35,7 @@ pub fn multiply(job: &Job, wish: &Wish, cpu: Cpu, threads: usize) -> Outcome {
             job.check_operands(1)?;
         }
         USERS
-            .join()
+            .join(ThisProcess::ask())
             .ok_or("there is no room to keep track of this thread")?;
         let search = search(wish);
         let chosen = search.chosen.as_ref().ok_or("no BLAS was found")?;

@@ -189,7 +189,7 @@ unsafe fn sweep_step(
     unsafe {
         match plan.tiles {
             Tiles::Dot => dots::multiply(engine, step, epilogue, plan.prefetch),
-            Tiles::Columns => sweep::columns(engine, step, epilogue),
+            Tiles::Columns => sweep::columns(engine, step, epilogue, plan.prefetch),
             Tiles::Chained => sweep::chained(engine, step, epilogue),
             Tiles::Rows => {
                 for col in 0..step.c.cols {

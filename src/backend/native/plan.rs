@@ -125,9 +125,13 @@ impl Plan {
             plan.pack_blocks_of_a(product, caches);
         } else {
             plan.tiles = choice::for_dense_columns(engine, (m, k, n));
-            if plan.tiles == Tiles::Outer {
+            if plan.tiles == Tiles::Outer && engine.dense_strips.tile(m, n).is_some() {
+                // One tile reads everything once, so it needs no passes. Short columns are one stream.
+                plan.prefetch = m <= engine.widest().lanes && exceeds(a, caches.l1);
+            } else if plan.tiles == Tiles::Outer {
                 plan.stream_a(product, caches);
             } else {
+                plan.prefetch = exceeds(a, caches.l2);
                 // Every pass reads and writes this part of `c`.
                 plan.result_block.0 = balanced(m, caches.l2 / 4 / c_kind.size());
             }

@@ -229,17 +229,20 @@ pub unsafe fn chained(engine: Engine, block: &Product, epilogue: &Epilogue) {
 /// streams runs unbroken through memory, and the hardware's prefetcher never starts anew: on Zen 3
 /// that gains 10% from L2 and up to 25% from L3.
 #[inline(always)]
-pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue) {
+pub unsafe fn columns(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     if !epilogue.is_plain() {
         return through_buffer(engine, *block, epilogue, |piece, epilogue| {
-            columns(engine, piece, epilogue)
+            columns(engine, piece, epilogue, prefetch)
         });
     }
     let Product { c, a, b } = block;
     assert!(c.rows >= engine.widest().lanes);
     let most = engine.columns.len();
     let (tiles, rest) = (a.cols / most, a.cols % most);
-    let mut run = run_over(engine, block, epilogue);
+    let mut run = Run {
+        prefetch,
+        ..run_over(engine, block, epilogue)
+    };
     let adding = Epilogue::of(epilogue.steps | Epilogue::ADD);
     (run.a.next, run.b.next) = (a.col_stride, b.row_stride);
     if tiles > 0 {
@@ -273,6 +276,12 @@ pub fn streaming_height(family: &Family, cols: usize) -> usize {
 /// For `prefetch`, see [`Run::prefetch`].
 pub unsafe fn down(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     let (m, _, n) = block.shape();
+    if let Some(tile) = engine.dense_strips.tile(m, n) {
+        return tile(&Run {
+            prefetch,
+            ..run_over(engine, block, epilogue)
+        });
+    }
     let family = engine.widest();
     let height = streaming_height(family, n);
     let rows = height * family.lanes;

@@ -69,7 +69,7 @@ pub unsafe fn by_columns(
 ) {
     let product = || view(engine, places, layout);
     match choice::for_dense_columns(engine, (layout.m, layout.k, 1)) {
-        Tiles::Columns => sweep::columns(engine, &product(), epilogue),
+        Tiles::Columns => sweep::columns(engine, &product(), epilogue, false),
         Tiles::Chained => sweep::chained(engine, &product(), epilogue),
         Tiles::InPlace(along) => in_place::multiply(engine, along, &product(), epilogue),
         _ => sweep::across(engine, &product(), epilogue),

@@ -12,7 +12,7 @@ pub use table::Class;
 
 use crate::host::float_env::shielded;
 use crate::host::linker::at_unload;
-use crate::host::once::{Once, PerProcess};
+use crate::host::once::{Once, PerProcess, ThisProcess};
 use crate::host::report::warn;
 use crate::host::settings::{Profile, Settings};
 use crate::host::{launcher, process};
@@ -51,7 +51,7 @@ fn start() -> Option<&'static Recorder> {
         // SAFETY: the handler only clears variables of ours.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     });
-    let recorder = RECORDER.get_or_default()?.0.as_ref()?;
+    let recorder = RECORDER.get_or_default(ThisProcess::ask())?.0.as_ref()?;
     KNOWN.store(ptr::from_ref(recorder).cast_mut(), Release);
     Some(recorder)
 }

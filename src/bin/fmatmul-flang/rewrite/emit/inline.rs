@@ -4,6 +4,7 @@ use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::{Builder, Loop, Typed, Unrolling};
 use super::update::Update;
+use crate::rewrite::model::limits;
 
 /// Subscripts for m, k and n.
 type At<'s> = [&'s str; 3];
@@ -55,8 +56,59 @@ impl<'u, 'a> Inline<'u, 'a> {
         }
     }
 
-    /// One dot product for each element. The result must overlap no other array.
+    /// The result must overlap no other array.
     pub fn loops(&self, code: &mut Builder, extents: &[String; 3]) {
+        let known = self.update.geometry.constant_extents()[1];
+        let is_possible = |depth: &u64| !self.is_constant && known.is_none_or(|k| k == *depth);
+        let depths: Vec<_> = (1..=limits::MAX_SHALLOW_DEPTH)
+            .rev()
+            .filter(is_possible)
+            .collect();
+        for &depth in &depths {
+            let wanted = code.index(depth);
+            let matches = code.compare("eq", &extents[1], &wanted);
+            code.open(format_args!("fir.if {matches} {{"));
+            self.shallow(code, extents, depth);
+            code.open("} else {");
+        }
+        self.loops_of_any_depth(code, extents);
+        for _ in depths {
+            code.effect("}");
+        }
+    }
+
+    /// Along each line of the result, with that line's factors in registers.
+    fn shallow(&self, code: &mut Builder, [m, _, n]: &[String; 3], depth: u64) {
+        let is_row = self.axes[2] == [2];
+        let (passing, [lines, length]) =
+            (usize::from(is_row), if is_row { [m, n] } else { [n, m] });
+        let inner: Vec<_> = (1..=depth).map(|l| code.index(l)).collect();
+        code.repeat(&self.range(lines, 1), |code, line| {
+            let factor = |l: &String| self.operand(code, 1 - passing, [line, l, line]);
+            let factors: Vec<_> = inner.iter().map(factor).collect();
+            code.repeat(&self.range(length, 1), |code, position| {
+                let [row, col] = if is_row {
+                    [line, position]
+                } else {
+                    [position, line]
+                };
+                let mut sum = self.arithmetic.zero(code);
+                for (l, factor) in inner.iter().zip(&factors) {
+                    let element = self.operand(code, passing, [row, l, col]);
+                    let [x, y] = if is_row {
+                        [factor, &element]
+                    } else {
+                        [&element, factor]
+                    };
+                    sum = self.multiply_add(code, &sum, x, y);
+                }
+                self.finish(code, &[sum], &[[row, &inner[0], col]]);
+            });
+        });
+    }
+
+    /// One dot product for each element.
+    fn loops_of_any_depth(&self, code: &mut Builder, extents: &[String; 3]) {
         let together = self.arithmetic.sums_together;
         if self.is_constant || together == 1 {
             return self.loops_with(code, extents, 1);

@@ -13,6 +13,9 @@ const MAX_UNROLLED_EXTENT: u64 = 3;
 const MAX_UNROLLED_VECTOR: u64 = 4;
 const MAX_UNROLLED_WORK: u64 = 64;
 
+/// Loops have a copy for each inner extent up to this, which they write out.
+pub const MAX_SHALLOW_DEPTH: u64 = 3;
+
 /// For run-time extents, and for constant ones, which let the compiler unroll and vectorise.
 #[derive(Clone, Copy)]
 struct Limit(u64, u64);
@@ -95,7 +98,7 @@ pub fn max_inline_work(geometry: &Geometry) -> u64 {
 pub fn max_strided_work(geometry: &Geometry) -> u64 {
     match geometry.has_constant_extents() {
         true => max_inline_work(geometry),
-        false => max_inline_work(geometry) * STRIDED_FACTOR,
+        false => max_inline_work(geometry) * cost(geometry) * STRIDED_FACTOR,
     }
 }
 
