@@ -58,6 +58,12 @@ fn class_of(threshold: &str) -> Option<Class> {
             class(&[[8..=2000, 9..=1000, 1..=1]], &["nn", "tn"], 60)
         }
         _ if starts(&["half_width"]) => class(&[[9..=200, 17..=200, 2..=64]], &["nn"], 80),
+        _ if starts(&["whole_vector"]) => class(&[[20..=200, 20..=200, 1..=1]], &["nn", "tn"], 60),
+        _ if starts(&["reread"]) => class(
+            &[[500..=9000, 4..=30, 5..=30], [4..=24, 999..=9000, 5..=24]],
+            &["nn"],
+            40,
+        ),
         _ if starts(&["aligned_row"]) => class(&[[16..=500, 30..=1000, 1..=1]], &["tn"], 60),
         _ if starts(&["whole_strips_below"]) => {
             class(&[[9..=64, 9..=64, 9..=64]], &["nn", "nt"], 80)

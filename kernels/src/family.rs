@@ -7,6 +7,7 @@ use crate::in_place::InPlace;
 use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::tile::{MOST, Tile};
+use crate::vector_tiles::VectorTiles;
 use crate::whole_strips::WholeStrips;
 
 /// Tiles of every shape for one register width.
@@ -132,6 +133,8 @@ pub struct Kernels {
     pub held: HeldTiles,
     /// For all columns of a small product. Only the BLAS types have them, in 512-bit registers.
     pub whole_strips: &'static WholeStrips,
+    /// For a whole matrix of moderate size times a vector. Only the BLAS types have them, in 256-bit registers.
+    pub vector: &'static VectorTiles,
     /// For the members of a large batch. Only the BLAS types have them, in registers of 32 bytes or more.
     pub fetching: Option<&'static FetchingTiles>,
     /// For dense columns of `c` and any `a`, widest first, down to single elements. Only the BLAS

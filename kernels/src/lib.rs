@@ -19,6 +19,7 @@ pub mod simd;
 pub mod slices;
 mod tables;
 pub mod tile;
+mod vector_tiles;
 mod whole_strips;
 
 pub use epilogue::Epilogue;
@@ -29,4 +30,5 @@ pub use in_place::{InPlace, InPlaceTiles};
 pub use kind::{Category, Kind};
 pub use tables::KernelSet;
 pub use tile::Tile;
+pub use vector_tiles::VectorTiles;
 pub use whole_strips::{STRIP_REGISTERS, WholeStrips};

@@ -12,6 +12,7 @@ use crate::tile::{
     AlignedDot, Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST, Outer, PACKED,
     Rows, SINGLE, Tile, register_bytes,
 };
+use crate::vector_tiles::VectorTiles;
 use crate::whole_strips::WholeStrips;
 
 /// Registers in a [`Family::shallow`] strip beyond the usual. One more would leave AVX2 a single column.
@@ -253,7 +254,7 @@ macro_rules! kernel_set {
         const PACKED_BYTES: &[Tile] = &[$($bytes)?];
         const HALF_WIDTH: &[KernelSet] = &[$($half)?];
         macro_rules! kernels {
-            ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, aligned: $aligned:expr, columns: $columns:expr) => {
+            ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, aligned: $aligned:expr, columns: $columns:expr, vector: $vector:expr) => {
                 const {
                     const TILE: (usize, usize) = main_tile::<$math, $wide>();
                     const OUTER: &[Family] = &[
@@ -297,6 +298,7 @@ macro_rules! kernel_set {
                             HeldTiles::NONE
                         },
                         whole_strips: if $tuned { WholeStrips::of::<$math, $wide>() } else { &WholeStrips::NONE },
+                        vector: $vector,
                         fetching: if $tuned && <$wide>::BYTES >= 32 {
                             Some(&const { FetchingTiles::of::<$math, $wide>() })
                         } else {
@@ -323,10 +325,11 @@ macro_rules! kernel_set {
                 kernels!($math, $element, [Kind::$kind; 3], tuned: $tuned,
                     dot: &const { [dot::<$math, $wide>(true, $tuned), $(dot::<$math, $narrow>(false, false)),*] },
                     aligned: aligned_dot::<$math, $wide>(),
-                    columns: columns::<$math, $wide>())
+                    columns: columns::<$math, $wide>(),
+                    vector: VectorTiles::of::<$math, $wide>())
             };
             ($math:ty, $a:ident * $b:ident = $c:ident) => {
-                kernels!($math, $single, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], aligned: None, columns: &[])
+                kernels!($math, $single, [Kind::$a, Kind::$b, Kind::$c], tuned: false, dot: &[], aligned: None, columns: &[], vector: &VectorTiles::NONE)
             };
         }
         KernelSet::new(
@@ -376,6 +379,7 @@ const fn integer16<R: Word>() -> Kernels {
         half_width: None,
         held: HeldTiles::NONE,
         whole_strips: &WholeStrips::NONE,
+        vector: &VectorTiles::NONE,
         fetching: None,
         gathered: &[],
         single: &const { outer::<Integer<16>, i128, SINGLE>(false, false) },

@@ -37,6 +37,9 @@ pub const TUNING: Tuning = Tuning {
     // Packing loses 6% at 500 rows, and ties from 1000 to 2000.
     pack_b_from_rows: 2000,
 
+    // Half of L1, with which the others were measured.
+    reread_bytes: 16 << 10,
+
     // Estimates: those of Zen 4, which has the same registers.
     held_block_registers: 32,
     fetched_slice_bytes: slices::LEAST_BYTES,

@@ -106,6 +106,8 @@ table! {
     half_width_below_registers,
     /// A matrix of this many bytes, times a vector, asks for the memory that follows it.
     fetched_slice_bytes,
+    /// Up to this size a real matrix times a vector is one tile, in 256 bits. A complex one has twice the room.
+    whole_vector_bytes,
     /// `a` is packed if its columns, a power of two apart, spread over this many bytes.
     crowded_bytes,
     /// A batch of this many bytes fetches later members while it works.
@@ -133,6 +135,8 @@ table! {
     few_streams,
     /// and the same where `c` is wider than a tile.
     many_streams,
+    /// The part of such an operand that later columns of `c` read again.
+    reread_bytes,
     /// With `few_streams`, the most columns for which many such passes beat packing `a`.
     few_streams_columns,
     /// The same with `many_streams`.

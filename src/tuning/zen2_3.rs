@@ -67,6 +67,8 @@ pub const TUNING: Tuning = Tuning {
     half_width_below_registers: 1,
     // Any such hint loses 10% or more.
     fetched_slice_bytes: NEVER,
+    // L1. Below it they gain 20 to 70%, and at 48 KB they lose 15%.
+    whole_vector_bytes: 32 << 10,
     // Packing gained 15% at this size, and lost 10% at half of it.
     crowded_bytes: 64 << 10,
     // Twice L2.
@@ -88,6 +90,8 @@ pub const TUNING: Tuning = Tuning {
     // At 32 the hardware's prefetcher loses track, and the speed halves. Fewer rewrite `c` too often.
     few_streams: 8,
     many_streams: 16,
+    // A quarter of L2. Half of L1 loses 5 to 15%, by its many short steps.
+    reread_bytes: 128 << 10,
     // Where each tied with packing.
     few_streams_columns: 8,
     many_streams_columns: 12,

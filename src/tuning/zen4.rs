@@ -27,5 +27,7 @@ pub const TUNING: Tuning = Tuning {
     half_width_below_bytes: 8 << 20,
     // It gains 30% at two registers, and 5% at eight.
     half_width_below_registers: 8,
+    // Half of L1, with which the others were measured.
+    reread_bytes: 16 << 10,
     ..default::TUNING
 };

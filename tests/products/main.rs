@@ -16,6 +16,7 @@ mod routing;
 mod strips;
 mod thin;
 mod updates;
+mod whole_vectors;
 
 use fmatmul::internals::{Backend, CpuFamily, Isa, Settings};
 

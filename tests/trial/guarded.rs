@@ -15,6 +15,8 @@ pub struct Layout {
     pub reversed: [bool; 2],
     /// Whether the last byte, or else the first, touches a guard page.
     pub at_end: bool,
+    /// Bytes between that one and the page.
+    pub inset: usize,
 }
 
 /// `CFI_cdesc_t` with room for two dimensions.
@@ -49,7 +51,7 @@ impl Guarded {
         // SAFETY: changes and fills only the fresh mapping.
         unsafe {
             let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            let inner = bytes.next_multiple_of(page);
+            let inner = (bytes + layout.inset).next_multiple_of(page);
             let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
             let mapping = libc::mmap(
                 std::ptr::null_mut(),
@@ -65,7 +67,11 @@ impl Guarded {
             let access = libc::PROT_READ | libc::PROT_WRITE;
             assert!(inner == 0 || libc::mprotect(open.cast(), inner, access) == 0);
             open.write_bytes(POISON, inner);
-            let start = open.add(if layout.at_end { inner - bytes } else { 0 });
+            let start = open.add(if layout.at_end {
+                inner - bytes - layout.inset
+            } else {
+                layout.inset
+            });
             let back = [0, 1].map(|axis| {
                 if layout.reversed[axis] {
                     reach[axis]

@@ -366,6 +366,7 @@ pub fn layout() -> impl Strategy<Value = Layout> {
             row_major,
             reversed,
             at_end,
+            inset: 0,
         })
 }
 

@@ -17,10 +17,12 @@ mod fetching;
 mod held;
 mod outer;
 mod promoting;
+mod row_sums;
 mod rows;
 mod run;
 mod strided;
 mod strip;
+mod tall;
 
 pub use aligned_dot::AlignedDot;
 pub use columns::Columns;
@@ -32,7 +34,9 @@ pub use outer::{
     DENSE, EIGHT_BYTES, GATHERED, HALVES, Outer, PACKED, PREFETCH_BYTES, SINGLE, register_bytes,
 };
 pub use promoting::{PromotingColumns, PromotingDots};
+pub use row_sums::RowSums;
 pub use rows::Rows;
 pub use run::{Cursor, MOST, Run, Tile};
 pub use strided::{StridedColumns, StridedDots};
 pub use strip::Strip;
+pub use tall::Tall;

@@ -44,6 +44,9 @@ impl Engine {
     /// The same for a matrix of this shape times a vector.
     #[inline(always)]
     pub fn for_vector(self, rows: usize, depth: usize, has_dots: bool) -> Self {
+        if self.half_width.is_none() {
+            return self;
+        }
         let elements = rows.saturating_mul(depth);
         let bytes = elements.saturating_mul(self.element_bytes as usize);
         // Wide registers are better at transposing short rows, and at adding up complex columns.

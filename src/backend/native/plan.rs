@@ -272,6 +272,7 @@ impl Plan {
         // Short columns are close enough together to count as one stream.
         let (streams, bytes) = match n {
             1 => (tuning.few_streams, caches.l2 / 4),
+            _ if m <= 2 * tile_rows => (tuning.few_streams, tuning.reread_bytes),
             _ if n <= tile_cols || columns_collide(&product.a, tuning) => {
                 (tuning.few_streams, caches.l1 / 2)
             }
@@ -280,8 +281,7 @@ impl Plan {
         self.kc = balanced(k, (bytes / (m * a_size)).max(streams));
         self.result_block.0 = lines_in(caches.l2 / 4, n * c_size, tile_rows);
         if n > tile_cols {
-            // Later columns of `c` find these rows in L1.
-            self.mc = lines_in(caches.l1 / 2, self.kc * a_size, tile_rows);
+            self.mc = lines_in(tuning.reread_bytes, self.kc * a_size, tile_rows);
         }
         self.prefetch = exceeds(&product.a, caches.l2) && m * a_size >= 4 * PREFETCH_BYTES;
     }

@@ -30,17 +30,32 @@ pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, ep
     fetch_next_slice(engine, places[1], layout);
     let has_dots = !has_dense_columns(engine, layout);
     let engine = engine.for_vector(layout.m, layout.k, has_dots);
-    let widest = engine.widest();
+    let (size, near_bytes) = (
+        engine.element_bytes as usize,
+        engine.tuning.whole_vector_bytes,
+    );
+    let [c, a, b] = places;
     if has_dots {
-        by_rows(engine, places, layout, epilogue);
-    } else if let Some(tile) = engine.dense_strips.tile(layout.m, 1)
-        && (layout.k < engine.tuning.chained_from_depth
-            || layout.m > widest.chained.len() * widest.lanes)
-    {
+        match engine.vector.for_rows(layout, size, near_bytes) {
+            Some(tile) => tile(c, a, b, layout, epilogue),
+            None => by_rows(engine, places, layout, epilogue),
+        }
+    } else if needs_chains(engine, layout) {
+        by_columns(engine, places, layout, epilogue);
+    } else if let Some(tile) = engine.vector.for_columns(layout, size, near_bytes) {
+        tile(c, a, b, layout, epilogue);
+    } else if let Some(tile) = engine.dense_strips.tile(layout.m, 1) {
         sweep::whole(engine, tile, &view(engine, places, layout), epilogue);
     } else {
         by_columns(engine, places, layout, epilogue);
     }
+}
+
+/// Whether so few sums, so deep, would wait for their multiply-adds.
+#[inline(always)]
+fn needs_chains(engine: Engine, layout: &Layout) -> bool {
+    let widest = engine.widest();
+    layout.k >= engine.tuning.chained_from_depth && layout.m <= widest.chained.len() * widest.lanes
 }
 
 #[inline(always)]
