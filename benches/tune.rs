@@ -53,12 +53,11 @@ fn class_of(threshold: &str) -> Option<Class> {
         // A rival library is for the scoreboard to measure, and the way of a cache is a fact.
         _ if threshold.contains("blas") || starts(&["mkl", "colliding"]) => return None,
         // So are element loops, which need cold memory.
-        _ if starts(&["fetched_slice"]) => return None,
+        _ if starts(&["fetched_slice", "whole_vector"]) => return None,
         _ if starts(&["half_width_below_bytes"]) => {
             class(&[[8..=2000, 9..=1000, 1..=1]], &["nn", "tn"], 60)
         }
         _ if starts(&["half_width"]) => class(&[[9..=200, 17..=200, 2..=64]], &["nn"], 80),
-        _ if starts(&["whole_vector"]) => class(&[[20..=200, 20..=200, 1..=1]], &["nn", "tn"], 60),
         _ if starts(&["reread"]) => class(
             &[[500..=9000, 4..=30, 5..=30], [4..=24, 999..=9000, 5..=24]],
             &["nn"],

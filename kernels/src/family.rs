@@ -144,7 +144,8 @@ pub struct Kernels {
     pub single: &'static Family,
     /// Widest first. Empty for types that have none.
     pub dot: &'static [Family],
-    /// For long rows times a vector, as high as the tallest dot tile. Only the BLAS types have it, in 512-bit registers.
+    /// For long rows times a vector, as high as the tallest dot tile. The BLAS types have it in 512-bit
+    /// registers, and the real ones in 256.
     pub aligned_dot: Option<Tile>,
     /// For a matrix times a vector, in the widest register, by depth less one. Empty if `dot` is.
     pub columns: &'static [Tile],

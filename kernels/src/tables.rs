@@ -10,7 +10,7 @@ use crate::pack::Packer;
 use crate::simd::{Baseline, Level, Register, Word};
 use crate::tile::{
     AlignedDot, Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST, Outer, PACKED,
-    Rows, SINGLE, Tile, register_bytes,
+    Rows, SINGLE, ShiftedDot, Tile, register_bytes,
 };
 use crate::vector_tiles::VectorTiles;
 use crate::whole_strips::WholeStrips;
@@ -208,10 +208,11 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
 }
 
 const fn aligned_dot<M: Lanewise<R>, R: Register>() -> Option<Tile> {
-    if R::BYTES == 64 && !M::IS_INTEGER {
-        Some(R::enter::<AlignedDot<M, R>>)
-    } else {
-        None
+    match R::BYTES {
+        64 if !M::IS_INTEGER => Some(R::enter::<AlignedDot<M, R>>),
+        // Rotating by any amount is slow in 256 bits, and complex tiles gain nothing (Zen 3).
+        32 if M::IS_REAL => Some(R::enter::<ShiftedDot<M, R, MOST>>),
+        _ => None,
     }
 }
 
@@ -230,7 +231,7 @@ const fn columns<M: Lanewise<R>, R: Register>() -> &'static [Tile] {
 
 /// On Zen 3 they lead dot tiles by two to eight times at the first depths, and tie near 10.
 const fn rows<M: Arithmetic<R>, R: Register>() -> &'static [Tile] {
-    if M::IS_REAL || (M::IS_INTEGER && M::SUMS == 1 && M::SIZES[0] >= 4) {
+    if M::IS_REAL || (M::IS_INTEGER && (M::SUMS == 1 || M::SIZES[0] == 1)) {
         by_depth!(Rows: 2 3 4 5 6 7 8)
     } else {
         &[]

@@ -16,7 +16,6 @@ pub struct VectorTiles {
     tall: [Option<HeldTile>; MOST_REGISTERS + 1],
     /// The most that one strip covers.
     strip_registers: usize,
-    is_complex: bool,
     row_sums: Option<HeldTile>,
 }
 
@@ -24,7 +23,6 @@ impl VectorTiles {
     pub(crate) const NONE: Self = Self {
         tall: [None; _],
         strip_registers: 0,
-        is_complex: false,
         row_sums: None,
     };
 
@@ -33,7 +31,6 @@ impl VectorTiles {
             ($row_sums:expr, upper: $upper:literal, lower: $($lower:literal)*) => {
                 const {
                     &Self::new(
-                        !M::IS_REAL,
                         $upper,
                         &[$(($lower, R::enter_whole::<Tall<M, R, $upper, $lower>>)),*],
                         $row_sums,
@@ -44,7 +41,7 @@ impl VectorTiles {
         match M::IS_REAL {
             _ if R::BYTES != REGISTER_BYTES || M::IS_INTEGER => &Self::NONE,
             true => {
-                tiles!(Some(Self::row_sums::<M, R>()), upper: 8, lower: 1 2 3 4 5 6 7 8 9 10 11 12)
+                tiles!(Some(Self::row_sums::<M, R>()), upper: 8, lower: 1 2 3 4 5 6 7 8 9 10 11 12 13 14)
             }
             // Complex rows gain as often as they lose (Zen 3).
             false => tiles!(None, upper: 4, lower: 1 2 3 4 5),
@@ -59,14 +56,9 @@ impl VectorTiles {
     }
 
     /// Each column gets the highest last strip that leaves whole upper ones.
-    const fn new(
-        is_complex: bool,
-        upper: usize,
-        by_lower: &[(usize, HeldTile)],
-        row_sums: Option<HeldTile>,
-    ) -> Self {
+    const fn new(upper: usize, by_lower: &[(usize, HeldTile)], row_sums: Option<HeldTile>) -> Self {
         let (mut all, mut index) = (Self::NONE, 0);
-        (all.row_sums, all.is_complex) = (row_sums, is_complex);
+        all.row_sums = row_sums;
         while index < by_lower.len() {
             let (lower, tile) = by_lower[index];
             let mut registers = lower + 1;
@@ -80,15 +72,18 @@ impl VectorTiles {
         all
     }
 
-    /// For dense columns of `a` and `c`, and elements of `size` bytes. Several strips are slow unless `a` is in a near
-    /// cache, which holds `near_bytes`.
+    /// For dense columns of `a` and `c`, and elements of `size` bytes. One strip reads `a` in order.
+    /// Several do not, so they need an `a` of at most `small_bytes`.
     #[inline(always)]
-    pub fn for_columns(&self, layout: &Layout, size: usize, near_bytes: usize) -> Option<HeldTile> {
+    pub fn for_columns(
+        &self,
+        layout: &Layout,
+        size: usize,
+        small_bytes: usize,
+    ) -> Option<HeldTile> {
         let bytes = layout.m * size;
         let registers = bytes.wrapping_sub(1) / REGISTER_BYTES + 1;
-        // Complex tiles do twice the arithmetic for each load.
-        let suits = registers <= self.strip_registers
-            || (bytes * layout.k) >> u8::from(self.is_complex) <= near_bytes;
+        let suits = registers <= self.strip_registers || bytes * layout.k <= small_bytes;
         if suits {
             *self.tall.get(registers)?
         } else {
@@ -96,12 +91,12 @@ impl VectorTiles {
         }
     }
 
-    /// The same for dense rows of `a`, and a dense `b`.
+    /// The same for dense rows of `a`, which are not read in order either, and a dense `b`.
     #[inline(always)]
-    pub fn for_rows(&self, layout: &Layout, size: usize, near_bytes: usize) -> Option<HeldTile> {
+    pub fn for_rows(&self, layout: &Layout, size: usize, small_bytes: usize) -> Option<HeldTile> {
         let &Layout { m, k, c, .. } = layout;
         let fills_registers = m.min(k) * size >= REGISTER_BYTES && c[0] == size as isize;
-        if fills_registers && m * k * size <= near_bytes {
+        if fills_registers && m * k * size <= small_bytes {
             self.row_sums
         } else {
             None

@@ -106,7 +106,7 @@ table! {
     half_width_below_registers,
     /// A matrix of this many bytes, times a vector, asks for the memory that follows it.
     fetched_slice_bytes,
-    /// Up to this size a real matrix times a vector is one tile, in 256 bits. A complex one has twice the room.
+    /// Up to this size a matrix times a vector is one 256-bit tile, even if that reads it out of order.
     whole_vector_bytes,
     /// `a` is packed if its columns, a power of two apart, spread over this many bytes.
     crowded_bytes,

@@ -41,8 +41,8 @@ pub const TUNING: Tuning = Tuning {
     streamed_rows: 6,
     // Beyond L2, such rows go 5 to 60% faster.
     streamed_row_bytes: 32,
-    // Only 512-bit tiles align, and they are not measured on AMD.
-    aligned_row_bytes: NEVER,
+    // It ties at 192, and from 384 gains 20 to 40% in L1.
+    aligned_row_bytes: 256,
     // It gains 50% at 2 and 10% at 14, and loses 10% at 40.
     tall_strip_below_depth: 16,
     // It gains up to 10%.
@@ -67,8 +67,8 @@ pub const TUNING: Tuning = Tuning {
     half_width_below_registers: 1,
     // Any such hint loses 10% or more.
     fetched_slice_bytes: NEVER,
-    // L1. Below it they gain 20 to 70%, and at 48 KB they lose 15%.
-    whole_vector_bytes: 32 << 10,
+    // From L1 they gain 20 to 70%. From memory they tie here, and lose up to half at 25 KB.
+    whole_vector_bytes: 10 << 10,
     // Packing gained 15% at this size, and lost 10% at half of it.
     crowded_bytes: 64 << 10,
     // Twice L2.

@@ -29,5 +29,7 @@ pub const TUNING: Tuning = Tuning {
     half_width_below_registers: 8,
     // Half of L1, with which the others were measured.
     reread_bytes: 16 << 10,
+    // Aligned 512-bit tiles are not measured on AMD.
+    aligned_row_bytes: NEVER,
     ..default::TUNING
 };

@@ -328,9 +328,17 @@ fn every_vector_tile_is_right() {
 /// Every depth of the tiles for short rows, whose patches come closest to a guard page.
 #[test]
 fn every_short_row_is_right() {
-    let kinds = [Kind::Real4, Kind::Real8, Kind::Integer4, Kind::Integer8];
+    use Kind::*;
+    let kinds = [Real4, Real8, Integer1, Integer2, Integer4, Integer8];
     for (settings, kind) in engines(2).flat_map(|settings| kinds.map(|kind| (settings, kind))) {
-        let small = (2..=35).flat_map(|m| (1..=9).map(move |k| (m, k)));
+        // Narrow types need a whole register, and the rows that its patches read beyond it.
+        let heights = match kind.size() {
+            size @ ..=2 => 64 / size..=64 / size + 9,
+            _ => 2..=35,
+        };
+        let small = heights
+            .chain([137])
+            .flat_map(|m| (1..=9).map(move |k| (m, k)));
         for (m, k) in small.chain([(90_001, 3)]) {
             check_vector(
                 Trial::plain([kind; 2], [m, k, 1], Form::TRANSPOSE_X),

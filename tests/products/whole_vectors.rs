@@ -1,4 +1,4 @@
-//! The 256-bit tiles that multiply a whole matrix by a vector in one call.
+//! The 256-bit tiles that multiply a whole matrix by a vector in one call, and the dot tiles that shift their loads.
 
 use crate::held::SCALED;
 use crate::numbers::Numbers;
@@ -16,6 +16,15 @@ const HALF_OFF: usize = 16;
 fn engines_and_kinds() -> impl Iterator<Item = (Settings, Kind)> {
     let suited = engines(1).filter(|settings| register_bytes(settings) == REGISTER);
     suited.flat_map(|settings| BLAS_KINDS.map(|kind| (settings, kind)))
+}
+
+fn with_room(settings: Settings, whole_vector_bytes: usize) -> Settings {
+    let tuning = Box::leak(Box::new(Tuning {
+        whole_vector_bytes,
+        aligned_row_bytes: 1,
+        ..*settings.tuning
+    }));
+    Settings { tuning, ..settings }
 }
 
 /// Against each guard page, and half a register from it; with columns that are all aligned alike, and that are not.
@@ -47,7 +56,8 @@ fn check(settings: &Settings, kind: Kind, [m, k]: [usize; 2], form: i32) {
 fn columns_of_every_height_are_right() {
     for (settings, kind) in engines_and_kinds() {
         let lanes = REGISTER / kind.size();
-        for registers in (2..=22).chain([41, 60]) {
+        let settings = with_room(settings, usize::MAX);
+        for registers in (2..=23).chain([41, 64]) {
             for last in [1, lanes] {
                 check(&settings, kind, [(registers - 1) * lanes + last, 17], 0);
             }
@@ -60,7 +70,9 @@ fn rows_in_every_grouping_are_right() {
     for (settings, kind) in engines_and_kinds().filter(|(_, kind)| !kind.is_complex()) {
         for m in 4..=25 {
             for k in [17, 20, 40, 41 + m % 7] {
-                check(&settings, kind, [m, k], Form::TRANSPOSE_X);
+                for room in [1, usize::MAX] {
+                    check(&with_room(settings, room), kind, [m, k], Form::TRANSPOSE_X);
+                }
             }
         }
     }
@@ -70,16 +82,11 @@ fn rows_in_every_grouping_are_right() {
 fn bits_and_flags(
     settings: &Settings,
     kind: Kind,
-    layout: Layout,
+    (shape, layout): ([usize; 2], Layout),
     scale: f64,
     has_infinities: bool,
 ) -> (Vec<[u64; 2]>, Flags) {
-    let shape @ [m, k] = if layout.row_major {
-        [21, 40]
-    } else {
-        [112, 32]
-    };
-    let mut random = Random(7);
+    let ([m, k], mut random) = (shape, Random(7));
     let mut part = || scale * (1.0 + random.next() as f64 / 2f64.powi(64));
     let mut a = Numbers::laid_out(kind, shape, layout, || -part());
     let b = Numbers::new(kind, [k, 1], false, part);
@@ -90,14 +97,18 @@ fn bits_and_flags(
     (c.iter().map(|x| x.map(f64::to_bits)).collect(), flags)
 }
 
-fn layouts(kind: Kind) -> impl Iterator<Item = Layout> {
-    let ways = [false, true]
-        .into_iter()
-        .filter(move |&by_rows| !by_rows || !kind.is_complex());
-    ways.map(|row_major| Layout {
-        row_major,
+/// Columns of so many registers, and for real kinds also rows.
+fn matrices(kind: Kind, registers: &[usize]) -> Vec<([usize; 2], Layout)> {
+    let by_rows = Layout {
+        row_major: true,
         ..Layout::default()
-    })
+    };
+    let columns = registers
+        .iter()
+        .map(|count| ([count * REGISTER / kind.size(), 17], Layout::default()));
+    columns
+        .chain((!kind.is_complex()).then_some(([21, 40], by_rows)))
+        .collect()
 }
 
 #[test]
@@ -108,18 +119,15 @@ fn the_address_changes_no_bit_and_no_flag() {
         } else {
             1e-200
         };
-        for layout in layouts(kind) {
-            for (scale, has_infinities) in [(1.0, false), (tiny, false), (1.0, true)] {
-                let [aligned, shifted] = [0, HALF_OFF].map(|inset| {
-                    bits_and_flags(
-                        &settings,
-                        kind,
-                        Layout { inset, ..layout },
-                        scale,
-                        has_infinities,
-                    )
-                });
-                assert!(aligned == shifted, "{kind} of {scale}, {layout:?}");
+        for (shape, layout) in matrices(kind, &[5, 15, 17]) {
+            for settings in [1, usize::MAX].map(|room| with_room(settings, room)) {
+                for (scale, has_infinities) in [(1.0, false), (tiny, false), (1.0, true)] {
+                    let [aligned, shifted] = [0, HALF_OFF].map(|inset| {
+                        let matrix = (shape, Layout { inset, ..layout });
+                        bits_and_flags(&settings, kind, matrix, scale, has_infinities)
+                    });
+                    assert!(aligned == shifted, "{kind} {shape:?} of {scale}");
+                }
             }
         }
     }
@@ -129,16 +137,14 @@ fn the_address_changes_no_bit_and_no_flag() {
 #[test]
 fn the_tuning_decides_whether_they_are_used() {
     for (settings, kind) in engines_and_kinds() {
-        for layout in layouts(kind) {
-            let [never, usual, always] =
-                [1, settings.tuning.whole_vector_bytes, usize::MAX].map(|whole_vector_bytes| {
-                    let tuning = Box::leak(Box::new(Tuning {
-                        whole_vector_bytes,
-                        ..*settings.tuning
-                    }));
-                    bits_and_flags(&Settings { tuning, ..settings }, kind, layout, 1.0, false).0
-                });
-            assert!(never != always && usual == always, "{kind}, {layout:?}");
+        for matrix in matrices(kind, &[17]) {
+            let [never, usual, always] = [
+                with_room(settings, 1),
+                settings,
+                with_room(settings, usize::MAX),
+            ]
+            .map(|settings| bits_and_flags(&settings, kind, matrix, 1.0, false).0);
+            assert!(never != always && usual == always, "{kind}, {matrix:?}");
         }
     }
 }

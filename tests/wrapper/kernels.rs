@@ -124,6 +124,19 @@ fn short_columns_and_a_vector_need_no_call() {
     }
 }
 
+#[test]
+fn a_single_dot_product_needs_no_call() {
+    let folder = Folder::with_program("dots.F90");
+    for (x, y) in [
+        ("integer(1)", "integer(1)"),
+        ("integer(2)", "integer(8)"),
+        ("real(4)", "real(8)"),
+    ] {
+        folder.build(V22, &format!("-O2 -DFIRST={x} -DSECOND={y} dots.F90"));
+        assert_eq!(folder.program().profiled().1.calls(), 2, "{x} {y}");
+    }
+}
+
 /// Pointers hide from the compiler how the result lies to the operands.
 #[test]
 fn overlaps_are_found_at_run_time_and_huge_products_reach_the_library() {

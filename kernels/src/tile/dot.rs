@@ -32,7 +32,8 @@ pub(super) unsafe fn total<M: Lanewise<R>, R: Register>(mut sums: R) -> R {
     sums
 }
 
-type Lines<const HEIGHT: usize, const WIDTH: usize> = ([*mut u8; HEIGHT], [*mut u8; WIDTH]);
+pub(super) type Lines<const HEIGHT: usize, const WIDTH: usize> =
+    ([*mut u8; HEIGHT], [*mut u8; WIDTH]);
 
 impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
     Dot<M, R, HEIGHT, WIDTH>

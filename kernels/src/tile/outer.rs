@@ -147,6 +147,14 @@ impl<
         depth
     }
 
+    /// The cache lines that a column of the tile may touch in `c`.
+    const LINES: usize = (HEIGHT * Self::OUTPUT.0 * R::BYTES).div_ceil(64) + 1;
+
+    #[inline(always)]
+    fn line_of(column: *mut u8, line: usize) -> *mut u8 {
+        column.wrapping_add((64 * line).min(HEIGHT * Self::OUTPUT.0 * R::BYTES - 1))
+    }
+
     /// Takes most of `depth` steps of the tile at `index` in a run over packed panels, and returns the number left.
     #[inline(always)]
     unsafe fn packed_steps(
@@ -157,33 +165,29 @@ impl<
         index: usize,
         mut depth: usize,
     ) -> usize {
-        let (is_wide, bytes) = (R::BYTES == 64, HEIGHT * Self::OUTPUT.0 * R::BYTES);
-        let line_of =
-            |column: *mut u8, line: usize| column.wrapping_add((64 * line).min(bytes - 1));
         // Asked for at once, a 512-bit tile's lines of `c` take all the buffers that `a` needs: 4% on Skylake.
-        let mut unfetched = if is_wide && depth >= 2 * UNROLL * WIDTH {
-            2 * WIDTH
+        let (is_wide, mut unfetched_halves) = (R::BYTES == 64, 0);
+        if is_wide && depth >= 2 * UNROLL * WIDTH {
+            unfetched_halves = 2 * WIDTH;
         } else {
-            0
-        };
-        for j in 0..if unfetched == 0 { WIDTH } else { 0 } {
-            for line in 0..=bytes.div_ceil(64) {
-                prefetch(line_of(c.offset(j as isize * run.c.col), line));
+            for j in 0..WIDTH {
+                for line in 0..Self::LINES {
+                    prefetch(Self::line_of(c.offset(j as isize * run.c.col), line));
+                }
             }
         }
         // The tiles take turns to fetch a column of the next run's `b`: 3 to 6% on Zen 3.
         let ahead = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
         while depth >= UNROLL {
-            if unfetched > 0 {
-                let lines = bytes.div_ceil(64) + 1;
-                unfetched -= 1;
-                if unfetched % 2 == 1 {
-                    for line in 0..lines / 2 {
-                        prefetch_far(line_of(c, line));
+            if unfetched_halves > 0 {
+                unfetched_halves -= 1;
+                if unfetched_halves % 2 == 1 {
+                    for line in 0..Self::LINES / 2 {
+                        prefetch_far(Self::line_of(c, line));
                     }
                 } else {
-                    for line in lines / 2..lines {
-                        prefetch_far(line_of(c, line));
+                    for line in Self::LINES / 2..Self::LINES {
+                        prefetch_far(Self::line_of(c, line));
                     }
                     c = c.wrapping_offset(run.c.col);
                 }

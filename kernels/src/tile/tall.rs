@@ -1,11 +1,12 @@
 //! A whole matrix of moderate size times a vector, in one call, with the sums in registers.
 
 use super::held::Layout;
-use super::run::afresh;
+use super::run::{afresh, hidden};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
 use crate::simd::{Pair, Register, WholeKernel};
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 /// `a` and `c` have dense columns. It takes strips of `UPPER` registers until `LOWER` and a *rim* are left.
 ///
@@ -36,14 +37,14 @@ impl<M: Arithmetic<R>, R: Register, const UPPER: usize, const LOWER: usize>
         layout: &Layout,
         epilogue: *const Epilogue,
         top: usize,
-        rim: [usize; PIECES],
+        rim: Places<PIECES>,
     ) {
         let registers = std::array::from_fn(|i| i * R::BYTES);
         let body = Self::places::<HEIGHT>(c.add(top), registers, R::BYTES);
-        let rim = Self::places(c, rim, R::BYTES / PIECES.max(1));
         let (mut body_sums, mut rim_sums) =
             ([[[R::zero(); 2]; HEIGHT]], [[[R::zero(); 2]; PIECES]]);
-        let layout = *afresh(layout);
+        let (layout, mut parked) = (*afresh(layout), MaybeUninit::<R>::uninit());
+        let parked = parked.as_mut_ptr();
         std::hint::assert_unchecked(layout.k > 0);
         for _ in 0..layout.k {
             let mut factors = [R::zero(); 2];
@@ -51,6 +52,11 @@ impl<M: Arithmetic<R>, R: Register, const UPPER: usize, const LOWER: usize>
                 factors[part] = M::factor(b, part);
             }
             Self::step(&mut body_sums, a.add(top), &body, factors);
+            if rim.second_half.is_some() {
+                // Read again from the stack, which frees its register for joining the halves.
+                parked.write(factors[0]);
+                factors[0] = hidden(parked.cast()).cast::<R>().read();
+            }
             Self::step(&mut rim_sums, a, &rim, factors);
             (a, b) = (
                 a.wrapping_offset(layout.a[1]),
@@ -115,13 +121,22 @@ impl<M: Arithmetic<R>, R: Register, const UPPER: usize, const LOWER: usize> Whol
         let offsets = (places[1].addr() ^ half) | layout.a[1] as usize | bytes;
         let is_shifted = M::IS_REAL && offsets.is_multiple_of(R::BYTES);
         let mut top = if is_shifted { half } else { 0 };
+        let c = places[0];
         while top + (LOWER + 1) * R::BYTES + half < bytes {
-            Self::strip::<UPPER, 0>(places, layout, epilogue, top, []);
+            Self::strip::<UPPER, 0>(places, layout, epilogue, top, Self::places(c, [], 0));
             top += UPPER * R::BYTES;
         }
-        match is_shifted {
-            true => Self::strip::<LOWER, 2>(places, layout, epilogue, top, [0, bytes - half]),
-            false => Self::strip::<LOWER, 1>(places, layout, epilogue, top, [bytes - R::BYTES]),
+        if !is_shifted {
+            let last = Self::places(c, [bytes - R::BYTES], R::BYTES);
+            Self::strip::<LOWER, 1>(places, layout, epilogue, top, last);
+        } else if LOWER + 4 <= R::COUNT {
+            let ends = Self::places(c, [0, bytes - half], half);
+            Self::strip::<LOWER, 2>(places, layout, epilogue, top, ends);
+        } else {
+            // Joining them costs more than a second sum, but there is no register for that.
+            let mut ends = Self::places(c, [0], R::BYTES);
+            ends.second_half = Some((bytes - half) as isize);
+            Self::strip::<LOWER, 1>(places, layout, epilogue, top, ends);
         }
     }
 }

@@ -186,6 +186,20 @@ impl<T: Logical> Line<T> {
         let Some(first) = columns.next() else {
             return self.each_group::<N>(|at| self.set(at, [no; N]));
         };
+        // Single elements cost most for each pass, so up to four columns share one.
+        if N == 1
+            && a.cols <= 4
+            && let Some(second) = columns.next()
+        {
+            let [third, fourth] = [(); 2].map(|()| columns.next().unwrap_or(second));
+            return self.each_group::<1>(|at| {
+                let get = |column: Self| column.get::<1>(at, 0);
+                self.set(
+                    at,
+                    [yes.min(get(first) | get(second) | get(third) | get(fourth))],
+                );
+            });
+        }
         self.each_group::<N>(|at| {
             let mut values = [no; N];
             for lane in 0..N {

@@ -7,25 +7,17 @@
 use super::engine::Engine;
 use super::sweep::{run_over, scattered, strips};
 use crate::view::{Matrix, Product};
-use fmatmul_kernels::tile::{MOST, Run};
+use fmatmul_kernels::tile::{MOST, Run, suits_shifted_loads};
 use fmatmul_kernels::{Epilogue, Tile};
 
 #[inline(always)]
 pub unsafe fn multiply(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     let (m, k, n) = block.shape();
-    if n == 1 && k * engine.element_bytes as usize >= engine.tuning.aligned_row_bytes {
-        // A new value, so that the other branch need not keep the block in memory.
-        with_aligned_loads(engine, &block.block(0..m, 0..1), epilogue, prefetch);
-    } else {
-        with_any_loads(engine, block, epilogue, prefetch);
-    }
-}
-
-/// For one column. Both kinds of tile give the same bits, so the last rows can take the other.
-#[inline(never)]
-unsafe fn with_aligned_loads(engine: Engine, block: &Product, epilogue: &Epilogue, prefetch: bool) {
     let mut done = 0;
-    if let Some((tile, tiles)) = aligned_tiles(engine, &block.a) {
+    if n == 1
+        && k * engine.element_bytes as usize >= engine.tuning.aligned_row_bytes
+        && let Some((tile, tiles)) = aligned_tiles(engine, &block.a)
+    {
         let mut run = Run {
             tiles,
             prefetch,
@@ -35,13 +27,9 @@ unsafe fn with_aligned_loads(engine: Engine, block: &Product, epilogue: &Epilogu
         tile(&run);
         done = tiles * MOST;
     }
-    if done < block.c.rows {
-        with_any_loads(
-            engine,
-            &block.block(done..block.c.rows, 0..1),
-            epilogue,
-            prefetch,
-        );
+    // Both kinds of tile give the same bits, so the last rows can take the other.
+    if done < m {
+        with_any_loads(engine, &block.block(done..m, 0..n), epilogue, prefetch);
     }
 }
 
@@ -53,8 +41,11 @@ fn aligned_tiles(engine: Engine, a: &Matrix) -> Option<(Tile, usize)> {
     let (size, stride) = (engine.element_bytes as usize, a.row_stride as usize);
     let period = (lanes * size) >> (stride | (lanes * size)).trailing_zeros();
     let tiles = (a.rows / MOST) & !(period - 1);
-    let has_whole_elements = (a.ptr.addr() | stride) & (size - 1) == 0;
-    (tiles > 0 && a.cols >= lanes && has_whole_elements).then_some((tile, tiles))
+    let suits = match lanes * size {
+        32 => suits_shifted_loads(a.ptr, a.row_stride, a.cols * size),
+        _ => a.cols >= lanes && (a.ptr.addr() | stride) & (size - 1) == 0,
+    };
+    (tiles > 0 && suits).then_some((tile, tiles))
 }
 
 /// Has each row of a tile go on where that of the last tile ended: see `sweep::columns`.
@@ -108,15 +99,16 @@ mod tests {
 
     #[test]
     fn the_rows_of_an_aligned_tile_are_whole_cache_lines_apart() {
-        for (kind, rows, stride, address, expected) in [
-            (Real8, 67, 640, 16, Some(8)),
-            (Real8, 67, -672, 8, Some(8)),
-            (Real8, 60, 656, 0, Some(4)),
-            (Real8, 63, 648, 0, None),
-            (Real4, 300, 1200, 4, Some(36)),
-            (Complex8, 8, 640, 48, Some(1)),
-            (Complex8, 8, 640, 8, None),
-            (Integer4, 64, 640, 0, None),
+        for (kind, rows, stride, address, [in_512_bits, in_256_bits]) in [
+            (Real8, 67, 640, 16, [Some(8), Some(8)]),
+            (Real8, 67, -672, 8, [Some(8), None]),
+            (Real8, 60, 656, 16, [Some(4), None]),
+            (Real8, 63, 648, 0, [None, None]),
+            (Real4, 300, 1200, 4, [Some(36), None]),
+            (Real4, 16, 320, 48, [Some(2), Some(2)]),
+            (Complex8, 8, 640, 48, [Some(1), None]),
+            (Complex8, 8, 640, 8, [None, None]),
+            (Integer4, 64, 640, 16, [None, None]),
         ] {
             let place = std::ptr::without_provenance_mut(address);
             // SAFETY: choosing reads no element.
@@ -126,7 +118,10 @@ mod tests {
             for isa in Isa::available() {
                 let engine = Engine::for_product(&product, isa.into());
                 let tiles = aligned_tiles(engine, &product.a).map(|(_, tiles)| tiles);
-                let expected = expected.filter(|_| isa.to_string().starts_with("avx512"));
+                let expected = match isa.to_string().as_str() {
+                    "avx2" => in_256_bits,
+                    name => in_512_bits.filter(|_| name.starts_with("avx512")),
+                };
                 assert_eq!(
                     tiles, expected,
                     "{kind} {rows} rows, {stride} apart, on {isa}"
@@ -147,8 +142,12 @@ mod tests {
             tuning: CpuFamily::IntelAvx512.tuning(),
         };
         for (k, first) in [(56, 56.0), (64, -1.0)] {
-            let (mut ones, mut sums) = ([1.0f64; 9 * 64], [0.0f64; 9]);
-            let (from, to) = (ones.as_mut_ptr().cast(), sums.as_mut_ptr().cast());
+            let (mut ones, mut sums) = ([1.0f64; 9 * 64 + 5], [0.0f64; 9]);
+            let half_off = ones.as_ptr().align_offset(32) + 2;
+            let (from, to) = (
+                ones[half_off..].as_mut_ptr().cast(),
+                sums.as_mut_ptr().cast(),
+            );
             // SAFETY: the views lie inside the arrays, in the layout of dot tiles. Kernels own nothing.
             unsafe {
                 let product = Product::new(

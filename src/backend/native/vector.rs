@@ -30,19 +30,19 @@ pub unsafe fn multiply(engine: Engine, places: [*mut u8; 3], layout: &Layout, ep
     fetch_next_slice(engine, places[1], layout);
     let has_dots = !has_dense_columns(engine, layout);
     let engine = engine.for_vector(layout.m, layout.k, has_dots);
-    let (size, near_bytes) = (
+    let (size, small_bytes) = (
         engine.element_bytes as usize,
         engine.tuning.whole_vector_bytes,
     );
     let [c, a, b] = places;
     if has_dots {
-        match engine.vector.for_rows(layout, size, near_bytes) {
+        match engine.vector.for_rows(layout, size, small_bytes) {
             Some(tile) => tile(c, a, b, layout, epilogue),
             None => by_rows(engine, places, layout, epilogue),
         }
     } else if needs_chains(engine, layout) {
         by_columns(engine, places, layout, epilogue);
-    } else if let Some(tile) = engine.vector.for_columns(layout, size, near_bytes) {
+    } else if let Some(tile) = engine.vector.for_columns(layout, size, small_bytes) {
         tile(c, a, b, layout, epilogue);
     } else if let Some(tile) = engine.dense_strips.tile(layout.m, 1) {
         sweep::whole(engine, tile, &view(engine, places, layout), epilogue);

@@ -40,11 +40,7 @@ pub fn compute<'a>(
         }
         // Apart, or the smallest products would pay for the registers that its loops take.
         unrolled_or(code, update, |code| {
-            update.outline_in(code, Helper::apart(), |code, update| {
-                kernel.write(code, update, |code, update| {
-                    update.outline_in(code, Helper::apart(), loops_or_call)
-                })
-            })
+            single_dot_or(code, update, |code| kernel_apart(code, update, &kernel))
         });
     };
     match placement {
@@ -52,6 +48,37 @@ pub fn compute<'a>(
         Placement::Shared => update.outline(code, write),
     }
     Some(kernel.range(update))
+}
+
+fn kernel_apart<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, kernel: &GuardedKernel) {
+    update.outline_in(code, Helper::apart(), |code, update| {
+        kernel.write(code, update, |code, update| {
+            update.outline_in(code, Helper::apart(), loops_or_call)
+        })
+    })
+}
+
+/// flang vectorises one dot product of dense lines, and a kernel with three loops takes 12 ns longer to start (Zen 3).
+fn single_dot_or<'a>(
+    code: &mut Builder<'_, 'a>,
+    update: &Update<'a>,
+    otherwise: impl FnOnce(&mut Builder<'_, 'a>),
+) {
+    let mut single = update.clone();
+    single.geometry.arrays[2].extents.fill(Some(1));
+    let has_dense_lines = update.geometry.transposed == [true, false];
+    let kernel = has_dense_lines.then(|| GuardedKernel::of(&single, code.compiler));
+    let Some(kernel) = kernel.flatten() else {
+        return otherwise(code);
+    };
+    let ([m, _, n], one) = (update.extents(code), code.index(1));
+    let conditions = [m, n].map(|extent| code.compare("eq", &extent, &one));
+    let is_single = code.all(&conditions);
+    code.branch(
+        &is_single,
+        |code| kernel_apart(code, &single, &kernel),
+        otherwise,
+    );
 }
 
 fn without_kernel<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement: Placement) {

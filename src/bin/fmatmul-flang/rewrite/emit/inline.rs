@@ -113,15 +113,19 @@ impl<'u, 'a> Inline<'u, 'a> {
         if self.is_constant || together == 1 {
             return self.loops_with(code, extents, 1);
         }
-        // A single sum would only be repeated.
-        let (elements, one) = (
-            code.on_indices("muli", &extents[0], &extents[2]),
+        // A group would repeat half of its sums, or more.
+        let spans = |axis: &usize| together > 2 || *axis == self.axes[2][0];
+        let (one, axes) = (
             code.index(1),
+            self.axes[2].iter().filter(|axis| spans(axis)),
         );
-        let is_single = code.compare("eq", &elements, &one);
+        let ways: Vec<_> = axes
+            .map(|&axis| code.compare("eq", &extents[axis], &one))
+            .collect();
+        let is_single = code.any(&ways);
         code.branch(
             &is_single,
-            |code| self.loops_with(code, &[one.clone(), extents[1].clone(), one.clone()], 1),
+            |code| self.loops_with(code, extents, 1),
             |code| self.loops_with(code, extents, together),
         );
     }

@@ -58,6 +58,8 @@ const KERNEL_WITH_A_LOOP: u64 = 1 << 18;
 const KERNEL_WITH_TWO_LOOPS: u64 = 1 << 14;
 /// With no constant extent, only for the types that lack a cheap call.
 const RUN_TIME_KERNEL: u64 = 1 << 11;
+/// Below AVX-512, such a kernel multiplies integer(8) columns one element at a time, and the library four (Zen 3).
+const SCALAR_RUN_TIME_KERNEL: u64 = 200;
 /// Its tiles are too low for a longer extent: integer(1) 2000×1×1 took ten times as long as in the library.
 pub const MAX_RUN_TIME_KERNEL_EXTENT: u64 = 512;
 /// The longest constant extent beside a run-time one.
@@ -154,6 +156,9 @@ pub fn max_kernel_work(geometry: &Geometry, compiler: Compiler) -> Option<u64> {
         (1, _) if longest <= MAX_THIN_EXTENT => THIN_KERNEL,
         (1.., _) if longest > MAX_KERNEL_EXTENT => return None,
         (2.., _) if longest == 1 && has_one_blas_type(geometry) => return None,
+        (2.., false) if longest == 1 && has_scalar_columns(geometry, compiler) => {
+            SCALAR_RUN_TIME_KERNEL
+        }
         (2.., false) if longest == 1 => RUN_TIME_KERNEL,
         (1, false) => KERNEL_WITH_A_LOOP,
         (_, false) => KERNEL_WITH_TWO_LOOPS,
@@ -161,6 +166,14 @@ pub fn max_kernel_work(geometry: &Geometry, compiler: Compiler) -> Option<u64> {
     };
     let is_possible = compiler.expands_matmul() && has_lanes && (1..=limit).contains(&known);
     is_possible.then_some(limit)
+}
+
+fn has_scalar_columns(geometry: &Geometry, compiler: Compiler) -> bool {
+    let [x, _, result] = &geometry.arrays;
+    result.element.ends_with("i64")
+        && compiler.vectors.bytes < 64
+        && x.rank() == 2
+        && !geometry.transposed[0]
 }
 
 /// A kernel with no constant extent is for small products, whose rows seldom fill 512 bits. With half that, mixed
