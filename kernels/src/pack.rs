@@ -7,8 +7,9 @@
 use crate::simd::{Kernel, Register, prefetch_far, transposed_patch};
 use std::marker::PhantomData;
 
-// How far 512-bit copies fetch ahead. With the packed tile's hints, large real products gain 3 to 4% on Skylake.
+/// How far a straight copy fetches ahead: its runs are too short for the hardware. Large products gain 1 to 4% on Zen 3.
 const COLUMNS_AHEAD: isize = 8;
+/// The same for a transposing one, in 512 bits. With the packed tile's hints it gains 3% on Skylake; on Zen 3 it loses 1%.
 const BYTES_ALONG_ROWS: usize = 256;
 
 /// The copies for one register and one size of element. Only a register that this CPU has is ever
@@ -58,7 +59,7 @@ struct Straight<R>(PhantomData<R>);
 impl<R: Register> Straight<R> {
     #[inline(always)]
     fn fetch_ahead(bands: &Bands, place: *const u8) {
-        if R::BYTES == 64 {
+        if R::BYTES >= 32 {
             prefetch_far(place.wrapping_offset(bands.from_stride.wrapping_mul(COLUMNS_AHEAD)));
         }
     }

@@ -31,11 +31,8 @@ pub const TUNING: Tuning = Tuning {
     // At a depth of 6, they lose a third with 5 columns.
     held_block_columns: 12,
 
-    // So are these three. Together they gain 1 to 3% from 500 a side.
+    // On Skylake too. With the default's strip of `b`, it gains 1 to 3% from 500 a side.
     a_block_eighths: 4,
-    b_strip_twelfths: 6,
-    // Packing loses 6% at 500 rows, and ties from 1000 to 2000.
-    pack_b_from_rows: 2000,
 
     // Half of L1, with which the others were measured.
     reread_bytes: 16 << 10,

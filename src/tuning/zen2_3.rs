@@ -75,7 +75,8 @@ pub const TUNING: Tuning = Tuning {
     cold_batch_bytes: 1 << 20,
 
     a_block_eighths: 3,
-    b_strip_twelfths: 4,
+    // It gains 1 to 3% over 4, from 500 a side.
+    b_strip_twelfths: 6,
     few_columns: 32,
     // It gains 20% at 40 rows.
     few_row_tiles: 4,
@@ -83,8 +84,8 @@ pub const TUNING: Tuning = Tuning {
     streaming_row_tiles: 2,
     // At 2.8 MB it was a tie.
     far_b_bytes: 4 << 20,
-    // From here to 1000 it is a tie.
-    pack_b_from_rows: 512,
+    // Packing loses up to 3% at 1000 rows, and ties at 2500. On Skylake it loses 6% at 500, and ties from 1000.
+    pack_b_from_rows: 2000,
     // It gains 5% with few columns, and 15% with colliding rows.
     shallow_depth: 64,
     // At 32 the hardware's prefetcher loses track, and the speed halves. Fewer rewrite `c` too often.

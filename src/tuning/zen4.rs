@@ -27,9 +27,11 @@ pub const TUNING: Tuning = Tuning {
     half_width_below_bytes: 8 << 20,
     // It gains 30% at two registers, and 5% at eight.
     half_width_below_registers: 8,
-    // Half of L1, with which the others were measured.
+
+    // Not timed against the default's values: the others were measured with these.
     reread_bytes: 16 << 10,
-    // Aligned 512-bit tiles are not measured on AMD.
     aligned_row_bytes: NEVER,
+    b_strip_twelfths: 4,
+    pack_b_from_rows: 512,
     ..default::TUNING
 };
