@@ -131,7 +131,7 @@ pub struct Kernels {
     pub half_width: Option<&'static Kernels>,
     /// For a whole product whose `a` fits the registers. Only the BLAS types have them.
     pub held: HeldTiles,
-    /// For all columns of a small product. Only the BLAS types have them, in 512-bit registers.
+    /// For all columns of a small product. Only the BLAS types have them, in registers of 32 bytes or more.
     pub whole_strips: &'static WholeStrips,
     /// For a whole matrix of moderate size times a vector. Only the BLAS types have them, in 256-bit registers.
     pub vector: &'static VectorTiles,

@@ -31,4 +31,4 @@ pub use kind::{Category, Kind};
 pub use tables::KernelSet;
 pub use tile::Tile;
 pub use vector_tiles::VectorTiles;
-pub use whole_strips::{STRIP_REGISTERS, WholeStrips};
+pub use whole_strips::WholeStrips;

@@ -6,19 +6,32 @@ use crate::simd::Register;
 use crate::tile::{DENSE, HALVES, Strip};
 
 /// One more would leave a real tile three columns.
-pub const STRIP_REGISTERS: usize = 6;
+const STRIP_REGISTERS: usize = 6;
 
 /// The strip tiles of one type, by rows. They are called as held tiles are, but `c` may overlap no operand.
 pub struct WholeStrips([Option<HeldTile>; STRIP_REGISTERS * 16 + 1]);
 
 impl WholeStrips {
-    /// Narrower registers have so many more steps that they would gain little.
     pub(crate) const fn of<M: Arithmetic<R>, R: Register>() -> &'static Self {
-        if R::BYTES == 64 {
-            const { &Self::all::<M, R>() }
-        } else {
-            &Self::NONE
+        match R::BYTES {
+            64 => const { &Self::all::<M, R>() },
+            32 => const { &Self::low::<M, R>() },
+            _ => &Self::NONE,
         }
+    }
+
+    /// Sixteen registers leave a higher strip too few columns.
+    const fn low<M: Arithmetic<R>, R: Register>() -> Self {
+        let (mut all, lanes) = (Self::NONE, R::BYTES / M::SIZES[0]);
+        let mut rows = lanes + 1;
+        while rows <= 3 * lanes {
+            all.0[rows] = Some(match rows <= 2 * lanes {
+                true => R::enter_whole::<Strip<M, R, DENSE, 2>>,
+                false => R::enter_whole::<Strip<M, R, DENSE, 3>>,
+            });
+            rows += 1;
+        }
+        all
     }
 
     pub(crate) const NONE: Self = Self([None; _]);

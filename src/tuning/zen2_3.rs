@@ -60,9 +60,10 @@ pub const TUNING: Tuning = Tuning {
     held_block_columns: 8,
     // They lose at 16.
     held_block_registers: 14,
-    // It has no 512-bit registers.
-    whole_strips_below_terms: 1,
+    // They gain 10 to 30% from 9 to 19 a side, and tie at 23.
+    whole_strips_below_terms: 1 << 13,
     whole_strips_from_depth: 8,
+    // It has no 512-bit registers.
     half_width_below_bytes: 1,
     half_width_below_registers: 1,
     // Any such hint loses 10% or more.

@@ -31,6 +31,7 @@ pub const TUNING: Tuning = Tuning {
     // Not timed against the default's values: the others were measured with these.
     reread_bytes: 16 << 10,
     aligned_row_bytes: NEVER,
+    whole_strips_below_terms: 1,
     b_strip_twelfths: 4,
     pack_b_from_rows: 512,
     ..default::TUNING

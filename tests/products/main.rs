@@ -30,7 +30,7 @@ fn engines(threads: usize) -> impl Iterator<Item = Settings> {
     })
 }
 
-/// Those of 512 bits with Intel's thresholds, which alone use strips and aligned dot tiles.
+/// Those of 512 bits with Intel's thresholds, which alone use their strips and aligned dot tiles.
 fn intel_engines() -> impl Iterator<Item = Settings> {
     engines(1)
         .filter(|settings| register_bytes(settings) == 64)

@@ -5,18 +5,29 @@ use crate::numbers::Numbers;
 use crate::trial::guarded::Layout;
 use crate::trial::reference::Random;
 use crate::trial::{BLAS_KINDS, Trial};
-use crate::{engines, intel_engines};
+use crate::{engines, intel_engines, register_bytes};
 use fmatmul::internals::{CpuFamily, Form, Kind, Settings, Shortcuts, Tuning, TypedCall};
+
+/// Those of 256 bits with the thresholds of Zen 3, but for the limit of strips.
+fn narrow_strip_engines(whole_strips_below_terms: usize) -> impl Iterator<Item = Settings> {
+    let tuning = &*Box::leak(Box::new(Tuning {
+        whole_strips_below_terms,
+        ..*CpuFamily::Zen2And3.tuning()
+    }));
+    let narrow = engines(1).filter(|settings| register_bytes(settings) == 32);
+    narrow.map(move |settings| Settings { tuning, ..settings })
+}
 
 /// Every height and width, in one strip and in several, against each guard page in turn.
 #[test]
 fn every_strip_tile_is_right() {
-    for settings in intel_engines() {
+    for settings in intel_engines().chain(narrow_strip_engines(usize::MAX)) {
         for kind in BLAS_KINDS {
-            let lanes = 64 / kind.size();
-            let ends =
-                (1..=8).flat_map(|height| [1, 3, lanes].map(|last| (height - 1) * lanes + last));
-            for m in ends.chain([lanes - 1]).filter(|&m| 2 * m > lanes) {
+            let lanes = register_bytes(&settings) / kind.size();
+            let ends = (1..=8).flat_map(|height| {
+                [1, 3.min(lanes), lanes].map(|last| (height - 1) * lanes + last)
+            });
+            for m in ends.chain([lanes - 1]).filter(|&m| 2 * m > lanes && m > 1) {
                 for n in (2..=10).chain([17, 26]) {
                     for (k, form, statement) in [
                         (17, 0, None),
@@ -55,6 +66,37 @@ fn the_tuning_decides_whether_strips_are_used() {
             let b = Numbers::new(Kind::Real8, [1, 3], false, || 1e-200);
             let (c, _) = a.times(&b, &Settings { tuning, ..settings });
             assert_eq!(c[0][0].is_sign_negative(), terms > 1, "{m} rows");
+        }
+    }
+}
+
+/// Without strips, dot tiles take a lone last row, and add its terms in another order.
+#[test]
+fn narrow_strips_take_every_row_alike() {
+    for kind in BLAS_KINDS {
+        for (terms, are_alike) in [(1, false), (usize::MAX, true)] {
+            for (settings, registers) in
+                narrow_strip_engines(terms).flat_map(|all| [(all, 2), (all, 4)])
+            {
+                let ([m, k, n], mut random) =
+                    ([registers * 32 / kind.size() + 1, 30, 30], Random(3));
+                let mut a = Numbers::new(kind, [m, k], false, || {
+                    1.0 + random.next() as f64 / 2f64.powi(64)
+                });
+                let b = Numbers::new(kind, [k, n], false, || {
+                    1.0 + random.next() as f64 / 2f64.powi(64)
+                });
+                for l in 0..k {
+                    let first = a.get(0, l);
+                    a.set(m - 1, l, first);
+                }
+                let (c, _) = a.times(&b, &settings);
+                assert_eq!(
+                    c.chunks(m).all(|column| column[0] == column[m - 1]),
+                    are_alike,
+                    "{kind} {m}"
+                );
+            }
         }
     }
 }

@@ -11,7 +11,8 @@ use std::marker::PhantomData;
 /// Narrow tiles leave the multipliers idle, so this many share the last columns evenly.
 const SHARING_TILES: usize = 3;
 
-/// `a` and `c` have dense columns of `HEIGHT` registers. It gives the bits of [`Outer`] tiles with a fused start.
+/// `a` and `c` have dense columns of `HEIGHT` registers. It gives the bits of [`Outer`] tiles, which start unfused
+/// in 256 bits, and fused in 512.
 pub struct Strip<M, R, const LAYOUT: u8, const HEIGHT: usize>(PhantomData<(M, R)>);
 
 impl<M: Arithmetic<R>, R: Register, const LAYOUT: u8, const HEIGHT: usize>
@@ -53,7 +54,7 @@ impl<M: Arithmetic<R>, R: Register, const LAYOUT: u8, const HEIGHT: usize>
             tiles: 1,
             epilogue,
             prefetch: false,
-            starts_unfused: false,
+            starts_unfused: R::BYTES == 32,
         }
     }
 
@@ -66,11 +67,16 @@ impl<M: Arithmetic<R>, R: Register, const LAYOUT: u8, const HEIGHT: usize>
         let run = &Self::run_of(layout, epilogue);
         std::hint::assert_unchecked(run.depth > 0);
         let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
+        let mut depth = run.depth;
+        if Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::starts_unfused(run) {
+            Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::step::<true>(run, &mut sums, &mut a, &mut b);
+            depth -= 1;
+        }
         let left = Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::steps_without_index(
             run,
             &mut sums,
             (&mut a, &mut b),
-            run.depth,
+            depth,
         );
         for _ in 0..left {
             Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::step::<false>(run, &mut sums, &mut a, &mut b);

@@ -53,7 +53,7 @@ unsafe fn in_several_calls(
     let lanes = engine.widest().lanes;
     if layout.m > lanes
         && whole_strips::pay(engine, layout)
-        && engine.whole_strips.find(lanes).is_some()
+        && engine.whole_strips.find(2 * lanes).is_some()
     {
         whole_strips::several(engine, places, layout, epilogue);
     } else if has_a_row_of_dots(engine, layout) {

@@ -2,7 +2,10 @@
 
 use super::engine::Engine;
 use crate::view::Layout;
-use fmatmul_kernels::{Epilogue, STRIP_REGISTERS};
+use fmatmul_kernels::Epilogue;
+
+/// Three strips in 256 bits. With five, going down is 10% faster (Zen 3).
+const NARROW_COLUMN_BYTES: usize = 9 * 32;
 
 /// Whether they suit a small product, if there are any for its type and rows. A shallow one of many columns
 /// is better in blocks of held tiles.
@@ -14,6 +17,14 @@ pub fn pay(engine: Engine, &Layout { m, k, n, .. }: &Layout) -> bool {
     );
     m * k * n * real_terms < tuning.whole_strips_below_terms
         && (k >= tuning.whole_strips_from_depth || n < tuning.held_block_columns)
+        && (engine.halves.is_some() || suits_narrow_strips(engine, m, k))
+}
+
+/// In 256 bits they always start unfused, as outer tiles then must too.
+#[inline(always)]
+fn suits_narrow_strips(engine: Engine, rows: usize, depth: usize) -> bool {
+    depth < engine.tuning.unfused_start_below_depth
+        && rows * engine.element_bytes as usize <= NARROW_COLUMN_BYTES
 }
 
 /// More rows than one strip holds.
@@ -31,7 +42,9 @@ pub unsafe fn several(
     let (mut block, mut left) = (*layout, layout.m);
     while left > 0 {
         block.m = match family.registers(left) {
-            ..=STRIP_REGISTERS => left,
+            _ if engine.whole_strips.find(left).is_some() => left,
+            // One register would be too low a strip.
+            registers if registers == family.height + 1 => (family.height - 1) * family.lanes,
             _ => family.height * family.lanes,
         };
         let tile = engine.whole_strips.find(block.m).expect("a strip tile");
