@@ -12,6 +12,9 @@ use fmatmul_kernels::tile::PREFETCH_BYTES;
 
 /// The packed block of `b`. With `a`'s and `c`'s, it fits a `Scratch`.
 const PACKED_B_BYTES: usize = 2 << 20;
+/// `a` is packed again for each such block, so it has room for this many real columns. With 512, real(4) at 2048 a side
+/// loses 5% (Zen 3).
+const PACKED_B_COLUMNS: usize = 768;
 /// The block of `c` that is summed apart, when the tiles cannot write to `c` itself.
 const BUFFERED_C_BYTES: usize = 2 << 20;
 
@@ -254,6 +257,10 @@ impl Plan {
             } else if !self.pack_b && columns_collide(&product.b.transposed(), tuning) {
                 most_depth = most_depth.min(tuning.shallow_depth);
             }
+        }
+        if self.pack_b && n > PACKED_B_COLUMNS {
+            let part_size = self.engine.kinds[1].part().size();
+            most_depth = most_depth.min(PACKED_B_BYTES / (PACKED_B_COLUMNS * part_size));
         }
         if n <= tuning.few_columns && product.a.has_dense_columns() {
             most_depth = most_depth.min(tuning.shallow_depth);
