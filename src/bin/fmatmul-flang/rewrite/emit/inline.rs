@@ -113,18 +113,18 @@ impl<'u, 'a> Inline<'u, 'a> {
         if self.is_constant || together == 1 {
             return self.loops_with(code, extents, 1);
         }
-        // A group would repeat half of its sums, or more.
-        let spans = |axis: &usize| together > 2 || *axis == self.axes[2][0];
-        let (one, axes) = (
-            code.index(1),
-            self.axes[2].iter().filter(|axis| spans(axis)),
-        );
-        let ways: Vec<_> = axes
-            .map(|&axis| code.compare("eq", &extents[axis], &one))
-            .collect();
-        let is_single = code.any(&ways);
+        // A pair of sums spans the result's first axis, and a larger group all of them.
+        let spanned = match together {
+            2 => &self.axes[2][..1],
+            _ => &self.axes[2],
+        };
+        // Along an extent of one, a group would repeat half of its sums, or more.
+        let one = code.index(1);
+        let is_one = |&axis: &usize| code.compare("eq", &extents[axis], &one);
+        let ways: Vec<_> = spanned.iter().map(is_one).collect();
+        let would_repeat = code.any(&ways);
         code.branch(
-            &is_single,
+            &would_repeat,
             |code| self.loops_with(code, extents, 1),
             |code| self.loops_with(code, extents, together),
         );
