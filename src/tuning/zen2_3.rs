@@ -55,8 +55,8 @@ pub const TUNING: Tuning = Tuning {
     // Gathering is two to three times as fast at 4×2×2, and ties here. Dot tiles win beyond this depth.
     gathered_terms: 512,
     gathered_depth: 16,
-    // It saves 12 cycles a tile: 20% at a depth of 8.
-    unfused_start_below_depth: 128,
+    // It saves 12 to 25 cycles a tile: 20% at a depth of 8, and 1% from 128 to 500.
+    unfused_start_below_depth: NEVER,
     held_block_columns: 8,
     // They lose at 16.
     held_block_registers: 14,

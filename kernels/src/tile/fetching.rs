@@ -42,12 +42,13 @@ impl<M: Arithmetic<R>, R: Word, const HEIGHT: usize, const WIDTH: usize> Kernel
         for _ in 0..run.tiles {
             let [mut a, mut b, c] = tile;
             let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
-            let starts_unfused = Outer::<M, R, DENSE, HEIGHT, WIDTH>::starts_unfused(run);
-            if starts_unfused {
-                Self::fetch(arguments, &mut ahead);
-                Outer::<M, R, DENSE, HEIGHT, WIDTH>::step::<true>(run, &mut sums, &mut a, &mut b);
-            }
-            for _ in usize::from(starts_unfused)..run.depth {
+            let depth = Outer::<M, R, DENSE, HEIGHT, WIDTH>::start(
+                run,
+                &mut sums,
+                (&mut a, &mut b),
+                |_| Self::fetch(arguments, &mut ahead),
+            );
+            for _ in 0..depth {
                 Self::fetch(arguments, &mut ahead);
                 Outer::<M, R, DENSE, HEIGHT, WIDTH>::step::<false>(run, &mut sums, &mut a, &mut b);
             }

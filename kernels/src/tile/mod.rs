@@ -7,6 +7,7 @@
 // Indexed loops over constants are what the compiler unrolls; closures would lose the target features.
 #![allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
 
+mod ahead;
 mod aligned_dot;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod byte_quads;

@@ -1,9 +1,10 @@
 //! A tile of the result, summed in registers from outer products.
 
+use super::ahead::{NextColumns, OwnColumns, UNROLL};
 use super::run::{Run, hidden, in_order, lines};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
-use crate::simd::{Kernel, Pair, Word, gathered, prefetch, prefetch_far};
+use crate::simd::{Kernel, Pair, Word, gathered, prefetch};
 use std::marker::PhantomData;
 
 /// What a register holds of `a`: one element, at any strides.
@@ -30,9 +31,7 @@ pub const fn register_bytes<M: Arithmetic<R>, R: Word>(layout: u8) -> usize {
 
 /// On Zen 3 it gains 10% with one column and 50% with eight; 256 and 512 tie, and 1024 is worse.
 pub const PREFETCH_BYTES: usize = 384;
-/// Steps of the packed loop between branches.
-const UNROLL: usize = 4;
-/// The same where each column of `b` has a pointer to move. On Skylake a product gains 5 to 20%.
+/// Steps between branches where each column of `b` has a pointer to move. On Skylake a product gains 5 to 20%.
 const LONG_UNROLL: usize = 8;
 
 /// `HEIGHT` registers down a column of `a`, times `WIDTH` single elements along a row of `b`.
@@ -64,12 +63,24 @@ impl<
         (M::SIZES[2] / M::SIZES[0], Self::BYTES)
     };
 
+    /// Takes the first step, after `fetch`, if that is to be unfused. Returns the number of steps left.
+    ///
     /// On AMD's cores a tile's stores wait behind the next tile's multiply-adds, until the core stalls. Plain
     /// multiplications let them pass. Complex tiles gain nothing.
     #[inline(always)]
-    pub(super) fn starts_unfused(run: &Run) -> bool {
+    pub(super) unsafe fn start(
+        run: &Run,
+        sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
+        (a, b): (&mut *mut u8, &mut *mut u8),
+        fetch: impl FnOnce(*const u8),
+    ) -> usize {
         let is_whole = LAYOUT == DENSE || LAYOUT == PACKED;
-        R::BYTES >= 32 && M::IS_REAL && CHAINS == 1 && is_whole && run.starts_unfused
+        if !(R::BYTES >= 32 && M::IS_REAL && CHAINS == 1 && is_whole && run.starts_unfused) {
+            return run.depth;
+        }
+        fetch(*a);
+        Self::step::<true>(run, sums, a, b);
+        run.depth - 1
     }
 
     /// Where register `i` starts in a column of `a` and of `c`.
@@ -147,63 +158,31 @@ impl<
         depth
     }
 
-    /// The cache lines that a column of the tile may touch in `c`.
-    const LINES: usize = (HEIGHT * Self::OUTPUT.0 * R::BYTES).div_ceil(64) + 1;
-
-    #[inline(always)]
-    fn line_of(column: *mut u8, line: usize) -> *mut u8 {
-        column.wrapping_add((64 * line).min(HEIGHT * Self::OUTPUT.0 * R::BYTES - 1))
-    }
-
     /// Takes most of `depth` steps of the tile at `index` in a run over packed panels, and returns the number left.
     #[inline(always)]
     unsafe fn packed_steps(
         run: &Run,
         sums: &mut [[Pair<R>; HEIGHT]; WIDTH],
         (a, b): (&mut *mut u8, &mut *mut u8),
-        mut c: *mut u8,
+        c: *mut u8,
         index: usize,
         mut depth: usize,
     ) -> usize {
-        // Asked for at once, a 512-bit tile's lines of `c` take all the buffers that `a` needs: 4% on Skylake.
-        let (is_wide, mut unfetched_halves) = (R::BYTES == 64, 0);
-        if is_wide && depth >= 2 * UNROLL * WIDTH {
-            unfetched_halves = 2 * WIDTH;
-        } else {
-            for j in 0..WIDTH {
-                for line in 0..Self::LINES {
-                    prefetch(Self::line_of(c.offset(j as isize * run.c.col), line));
-                }
-            }
-        }
-        // The tiles take turns to fetch a column of the next run's `b`: 3 to 6% on Zen 3.
-        let ahead = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
-        while depth >= UNROLL {
-            if unfetched_halves > 0 {
-                unfetched_halves -= 1;
-                if unfetched_halves % 2 == 1 {
-                    for line in 0..Self::LINES / 2 {
-                        prefetch_far(Self::line_of(c, line));
+        let is_wide = R::BYTES == 64;
+        let mut next_b = NextColumns::new::<WIDTH>(run, *b, index, M::SIZES[1]);
+        let mut own_c = OwnColumns::<R, WIDTH>::new(c, HEIGHT * Self::OUTPUT.0 * R::BYTES, depth);
+        while let Some(left) = own_c.fetch(run, depth) {
+            while depth >= left + UNROLL {
+                next_b.fetch::<R>();
+                for _ in 0..UNROLL {
+                    // A 512-bit tile eats cache lines faster than the hardware brings them from L2.
+                    for line in 0..if is_wide { HEIGHT } else { 0 } {
+                        prefetch(a.wrapping_add(64 * (2 * UNROLL * HEIGHT + line)));
                     }
-                } else {
-                    for line in Self::LINES / 2..Self::LINES {
-                        prefetch_far(Self::line_of(c, line));
-                    }
-                    c = c.wrapping_offset(run.c.col);
+                    Self::step::<false>(run, sums, a, b);
                 }
+                depth -= UNROLL;
             }
-            match is_wide {
-                true => prefetch_far(b.wrapping_offset(ahead)),
-                false => prefetch(b.wrapping_offset(ahead)),
-            }
-            for _ in 0..UNROLL {
-                // A 512-bit tile eats cache lines faster than the hardware brings them from L2.
-                for line in 0..if is_wide { HEIGHT } else { 0 } {
-                    prefetch(a.wrapping_add(64 * (2 * UNROLL * HEIGHT + line)));
-                }
-                Self::step::<false>(run, sums, a, b);
-            }
-            depth -= UNROLL;
         }
         depth
     }
@@ -318,18 +297,15 @@ impl<
         for index in 0..run.tiles {
             let [mut a, mut b, c] = tile;
             let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
-            let mut depth = run.depth;
             let fetches = LAYOUT == DENSE
                 && HEIGHT >= M::TILES[R::COUNT / 32].0
                 && R::BYTES > 16
                 && run.prefetch;
-            if Self::starts_unfused(run) {
+            let mut depth = Self::start(run, &mut sums, (&mut a, &mut b), |a| {
                 if fetches {
                     Self::fetch_further_down(a);
                 }
-                Self::step::<true>(run, &mut sums, &mut a, &mut b);
-                depth -= 1;
-            }
+            });
             if CHAINS > 1 {
                 let mut chains = [sums; CHAINS];
                 while depth >= CHAINS {

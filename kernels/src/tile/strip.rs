@@ -67,11 +67,8 @@ impl<M: Arithmetic<R>, R: Register, const LAYOUT: u8, const HEIGHT: usize>
         let run = &Self::run_of(layout, epilogue);
         std::hint::assert_unchecked(run.depth > 0);
         let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
-        let mut depth = run.depth;
-        if Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::starts_unfused(run) {
-            Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::step::<true>(run, &mut sums, &mut a, &mut b);
-            depth -= 1;
-        }
+        let depth =
+            Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::start(run, &mut sums, (&mut a, &mut b), |_| ());
         let left = Outer::<M, R, LAYOUT, HEIGHT, WIDTH>::steps_without_index(
             run,
             &mut sums,
