@@ -137,6 +137,24 @@ impl<const HEIGHT: usize> Places<HEIGHT> {
 pub trait Numbers<R: Word> {
     unsafe fn add(x: R, y: R) -> R;
 
+    /// [`Self::apply`] for one register, of which `bytes` go to `place` in `c`.
+    #[inline(always)]
+    unsafe fn applied(epilogue: &Epilogue, sum: R, place: *mut u8, bytes: usize) -> R {
+        let mut sums = [[[sum; 2]]];
+        if epilogue.steps != 0 {
+            let places = Places {
+                corner: place,
+                rows: [0],
+                col: 0,
+                registers: 1,
+                bytes,
+                second_half: None,
+            };
+            Self::apply(epilogue, &mut sums, &places.in_addend(epilogue));
+        }
+        sums[0][0][0]
+    }
+
     /// Takes every step after [`Epilogue::CONJUGATE_B`]. It stores nothing, so registers of a tile
     /// that overlap in memory all see the old addend.
     #[inline(always)]

@@ -77,6 +77,24 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
         }
     }
 
+    /// Of lines of `bytes`. `fetch` is told where each whole step starts.
+    #[inline(always)]
+    pub(super) unsafe fn sums(
+        lines: &Lines<HEIGHT, WIDTH>,
+        bytes: usize,
+        fetch: impl Fn(usize),
+    ) -> [[Pair<R>; HEIGHT]; WIDTH] {
+        std::hint::assert_unchecked(bytes >= R::BYTES);
+        let (mut sums, mut at) = ([[[R::zero(); 2]; HEIGHT]; WIDTH], 0);
+        while at < bytes - bytes % R::BYTES {
+            fetch(at);
+            Self::step(&mut sums, lines, at, None);
+            at += R::BYTES;
+        }
+        Self::ragged_step(&mut sums, lines, bytes);
+        sums
+    }
+
     #[inline(always)]
     pub(super) fn fetch_further_along((rows, _): &Lines<HEIGHT, WIDTH>, at: usize) {
         for i in 0..HEIGHT {
@@ -129,14 +147,11 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
     #[inline(always)]
     unsafe fn run(run: &Run) {
         let bytes = run.depth * M::SIZES[0];
-        std::hint::assert_unchecked(bytes >= R::BYTES && run.tiles > 0);
-        let ragged = bytes % R::BYTES;
+        std::hint::assert_unchecked(run.tiles > 0);
         let mut tile = [run.a.ptr, run.b.ptr, run.c.ptr];
         for index in 0..run.tiles {
             let [a, b, c] = tile;
             let lines = (lines(a, run.a.row), lines(b, run.b.col));
-            let mut sums = [[[R::zero(); 2]; HEIGHT]; WIDTH];
-            let mut at = 0;
             // The tiles take turns to fetch a row of the next strip: up to 45% on Zen 3.
             let rows_ahead = if run.prefetch {
                 HEIGHT + index % HEIGHT
@@ -144,16 +159,13 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize> Kerne
                 0
             };
             let ahead = a.wrapping_offset((rows_ahead as isize).wrapping_mul(run.a.row));
-            while at < bytes - ragged {
+            let sums = Self::sums(&lines, bytes, |at| {
                 if WIDTH > 1 && HEIGHT * WIDTH * M::SUMS >= BUSY_SUMS {
                     prefetch(ahead.wrapping_add(at));
                 } else if WIDTH == 1 && R::BYTES == 64 && run.prefetch {
                     Self::fetch_further_along(&lines, at);
                 }
-                Self::step(&mut sums, &lines, at, None);
-                at += R::BYTES;
-            }
-            Self::ragged_step(&mut sums, &lines, bytes);
+            });
             let run = run.afresh();
             Self::write(run, sums, c);
             tile = run.after(tile);

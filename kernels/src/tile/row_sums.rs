@@ -1,12 +1,12 @@
 //! A whole real matrix of dense rows times a vector, in one call. Neighbouring rows add up their lanes together.
 
-use super::dot::{Dot, Lines};
+use super::dot::Dot;
 use super::held::Layout;
 use super::run::{MOST, afresh, lines};
 use super::shifted_dot::{HALF, ShiftedDot, joined, suits_shifted_loads};
 use crate::arithmetic::Lanewise;
-use crate::epilogue::{Epilogue, Numbers, Places};
-use crate::simd::{Pair, Register, WholeKernel};
+use crate::epilogue::{Epilogue, Numbers};
+use crate::simd::{Register, WholeKernel};
 use std::marker::PhantomData;
 
 /// For registers of two halves, which hold `LANES` real numbers. `a` has dense rows, and `b` and `c` are dense.
@@ -15,21 +15,6 @@ pub struct RowSums<M, R, const LANES: usize>(PhantomData<(M, R)>);
 
 impl<M: Lanewise<R>, R: Register, const LANES: usize> RowSums<M, R, LANES> {
     const SIZE: usize = M::SIZES[0];
-
-    #[inline(always)]
-    unsafe fn plain_sums<const ROWS: usize>(
-        lines: &Lines<ROWS, 1>,
-        bytes: usize,
-    ) -> [[Pair<R>; ROWS]; 1] {
-        let (mut sums, mut at) = ([[[R::zero(); 2]; ROWS]], 0);
-        std::hint::assert_unchecked(R::BYTES <= bytes);
-        while at + R::BYTES <= bytes {
-            Dot::<M, R, ROWS, 1>::step(&mut sums, lines, at, None);
-            at += R::BYTES;
-        }
-        Dot::<M, R, ROWS, 1>::ragged_step(&mut sums, lines, bytes);
-        sums
-    }
 
     /// Of the first `LANES` sums, one in each lane. The halves meet last, so their order does not matter.
     #[inline(always)]
@@ -64,7 +49,7 @@ impl<M: Lanewise<R>, R: Register, const LANES: usize> RowSums<M, R, LANES> {
         let bytes = layout.k * Self::SIZE;
         let [sums] = match IS_SHIFTED {
             true => ShiftedDot::<M, R, ROWS>::sums(&lines, bytes),
-            false => Self::plain_sums(&lines, bytes),
+            false => Dot::<M, R, ROWS, 1>::sums(&lines, bytes, |_| ()),
         };
         let (mut results, epilogue) = ([R::zero(); ROWS], afresh(&*epilogue));
         for i in 0..ROWS / LANES {
@@ -72,19 +57,8 @@ impl<M: Lanewise<R>, R: Register, const LANES: usize> RowSums<M, R, LANES> {
             for lane in 0..LANES {
                 rows[lane] = sums[i * LANES + lane][0];
             }
-            let mut register = [[[Self::totals(rows); 2]]];
-            if epilogue.steps != 0 {
-                let places = Places {
-                    corner: c.add((top + i * LANES) * Self::SIZE),
-                    rows: [0],
-                    col: 0,
-                    registers: 1,
-                    bytes: R::BYTES,
-                    second_half: None,
-                };
-                M::Result::apply(epilogue, &mut register, &places.in_addend(epilogue));
-            }
-            results[i] = register[0][0][0];
+            let place = c.add((top + i * LANES) * Self::SIZE);
+            results[i] = M::Result::applied(epilogue, Self::totals(rows), place, R::BYTES);
         }
         results
     }

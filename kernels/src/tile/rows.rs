@@ -2,7 +2,7 @@
 
 use super::run::Run;
 use crate::arithmetic::Arithmetic;
-use crate::epilogue::{Numbers, Places};
+use crate::epilogue::Numbers;
 use crate::simd::{Kernel, Pair, Register, transposed_patch};
 use std::marker::PhantomData;
 
@@ -21,19 +21,7 @@ impl<M: Arithmetic<R>, R: Register, const DEPTH: usize> Rows<M, R, DEPTH> {
     /// The value for `bytes` of `c` at `place`.
     #[inline(always)]
     unsafe fn finished(run: &Run, sum: Pair<R>, place: *mut u8, bytes: usize) -> R {
-        let (epilogue, mut sums) = (&*run.epilogue, [[M::finish(sum, R::zero())]]);
-        if epilogue.steps != 0 {
-            let places = Places {
-                corner: place,
-                rows: [0],
-                col: 0,
-                registers: 1,
-                bytes,
-                second_half: None,
-            };
-            M::Result::apply(epilogue, &mut sums, &places.in_addend(epilogue));
-        }
-        sums[0][0][0]
+        M::Result::applied(&*run.epilogue, M::finish(sum, R::zero())[0], place, bytes)
     }
 }
 

@@ -10,11 +10,16 @@ pub(super) const HALF: usize = 16;
 /// In shorter rows the two half steps cost more than aligned loads save (Zen 3).
 const LEAST_ROW_BYTES: usize = 10 * HALF;
 
-/// Whether rows of `bytes`, `stride` apart, all start and end in the middle of a register, and are long enough.
+/// Whether lines of `bytes`, `stride` apart, all start and end in the middle of a register.
+#[inline(always)]
+pub(super) fn are_half_off(first: *const u8, stride: isize, bytes: usize) -> bool {
+    ((first.addr() ^ HALF) | stride as usize | bytes).is_multiple_of(2 * HALF)
+}
+
+/// Whether such rows are also long enough.
 #[inline(always)]
 pub fn suits_shifted_loads(first: *const u8, stride: isize, bytes: usize) -> bool {
-    let offsets = (first.addr() ^ HALF) | stride as usize | bytes;
-    bytes >= LEAST_ROW_BYTES && offsets.is_multiple_of(2 * HALF)
+    bytes >= LEAST_ROW_BYTES && are_half_off(first, stride, bytes)
 }
 
 #[inline(always)]

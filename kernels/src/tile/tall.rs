@@ -2,6 +2,7 @@
 
 use super::held::Layout;
 use super::run::{afresh, hidden};
+use super::shifted_dot::{HALF, are_half_off};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
 use crate::simd::{Pair, Register, WholeKernel};
@@ -118,8 +119,7 @@ impl<M: Arithmetic<R>, R: Register, const UPPER: usize, const LOWER: usize> Whol
     #[inline(always)]
     unsafe fn run(places: [*mut u8; 3], layout: &Layout, epilogue: *const Epilogue) {
         let (bytes, half) = (layout.m * M::SIZES[0], R::BYTES / 2);
-        let offsets = (places[1].addr() ^ half) | layout.a[1] as usize | bytes;
-        let is_shifted = M::IS_REAL && offsets.is_multiple_of(R::BYTES);
+        let is_shifted = M::IS_REAL && half == HALF && are_half_off(places[1], layout.a[1], bytes);
         let mut top = if is_shifted { half } else { 0 };
         let c = places[0];
         while top + (LOWER + 1) * R::BYTES + half < bytes {

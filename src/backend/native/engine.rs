@@ -27,6 +27,12 @@ impl Engine {
         }
     }
 
+    /// For the BLAS types, which have tiles of two halves in no other register.
+    #[inline(always)]
+    pub fn has_512_bits(self) -> bool {
+        self.halves.is_some()
+    }
+
     /// With the registers that suit a product that gets a plan.
     #[inline]
     pub fn for_plan(self, product: &Product) -> Self {

@@ -17,7 +17,7 @@ pub fn pay(engine: Engine, &Layout { m, k, n, .. }: &Layout) -> bool {
     );
     m * k * n * real_terms < tuning.whole_strips_below_terms
         && (k >= tuning.whole_strips_from_depth || n < tuning.held_block_columns)
-        && (engine.halves.is_some() || suits_narrow_strips(engine, m, k))
+        && (engine.has_512_bits() || suits_narrow_strips(engine, m, k))
 }
 
 /// In 256 bits they always start unfused, as outer tiles then must too.
