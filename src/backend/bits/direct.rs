@@ -2,6 +2,7 @@
 
 use super::packing::{Logical, by_size};
 use crate::view::{Matrix, Product};
+use fmatmul_kernels::simd::Isa;
 use std::mem::MaybeUninit;
 
 /// Rows at a time, which stay in L1 while columns are added to them.
@@ -17,16 +18,12 @@ const FEW_DOTS: usize = 64;
 const NARROW: usize = 8;
 /// Elements in a step along a long line.
 const WIDE: usize = 32;
-/// Elements of a dot product between two tests for a true one.
+/// Elements of a dot product between two tests for a true one, or a quarter of those before if that is more.
 const STRETCH: usize = 512;
 
-/// The product, the way round that [`multiply`] wants, if it is best computed here.
+/// Whether a product of no more columns than rows is best computed here.
 #[inline]
-pub fn oriented(product: &Product) -> Option<Product> {
-    let product @ Product { c, a, b } = match product.c.cols > product.c.rows {
-        true => product.transposed(),
-        false => *product,
-    };
+pub fn pays(product @ Product { c, a, b }: &Product) -> bool {
     let (m, k, n) = product.shape();
     let is_dense_dots = a.has_dense_rows() && b.has_dense_columns() && k >= NARROW;
     let pays = n <= FEW
@@ -34,45 +31,93 @@ pub fn oriented(product: &Product) -> Option<Product> {
             && a.has_dense_columns()
             && m >= if c.has_dense_columns() { NARROW } else { WIDE })
         || (is_dense_dots && m.saturating_mul(n) <= FEW_DOTS);
-    (pays && a.kind == b.kind).then_some(product)
+    pays && a.kind == b.kind
 }
 
-/// For up to [`MOST_ROWS`] rows.
-#[inline(always)]
-pub fn multiply(product: &Product) {
+/// For up to [`MOST_ROWS`] rows. Each way is a function of its own: in one, they would all pay for setting up
+/// the loops of the others.
+#[inline]
+pub fn multiply(product: &Product, isa: Isa) {
     #[inline(always)]
-    fn typed<T: Logical>(Product { c, a, b }: &Product) {
-        let by_rows = (a.prefers_rows() && a.cols >= NARROW) || (a.rows < NARROW && a.cols > FEW);
-        // SAFETY: the lines lie inside their matrices, which hold `T`, and the buffer has room for one.
+    fn typed<T: Logical>(product @ Product { c, a, .. }: &Product, isa: Isa) {
+        // SAFETY: the matrices hold `T`, and have no more rows than the buffer.
         unsafe {
-            if by_rows {
-                for row in 0..c.rows {
-                    let x = Line::<T>::column(&a.transposed(), row);
-                    for col in 0..c.cols {
-                        Line::<T>::column(c, col).set(row, [x.meets(Line::column(b, col)).into()]);
-                    }
-                }
+            if (a.prefers_rows() && a.cols >= NARROW) || (a.rows < NARROW && a.cols > FEW) {
+                isa.vectorize(
+                    #[inline(always)]
+                    || dot_products::<T>(product),
+                );
+            } else if !c.has_dense_columns() && a.has_dense_columns() && c.rows >= WIDE {
+                buffered_unions::<T>(product, isa);
             } else {
-                let mut buffer = MaybeUninit::<[T; MOST_ROWS]>::uninit();
-                let buffer = Matrix::dense(buffer.as_mut_ptr().cast(), c.kind, c.rows, 1);
-                let is_buffered = !c.has_dense_columns() && a.has_dense_columns() && c.rows >= WIDE;
-                for col in 0..c.cols {
-                    let result = Line::<T>::column(c, col);
-                    let union = if is_buffered {
-                        Line::column(&buffer, 0)
-                    } else {
-                        result
-                    };
-                    union.unite(a, Line::column(b, col));
-                    if is_buffered {
-                        result.each_group::<1>(|at| result.set(at, [union.get::<1>(at, 0)]));
-                    }
-                }
+                unions::<T>(product, isa);
             }
         }
     }
     assert!(product.c.rows <= MOST_ROWS);
-    by_size!(product.c, typed(product));
+    by_size!(product.c, typed(product, isa));
+}
+
+/// # Safety
+/// The matrices must hold `T`.
+#[inline(always)]
+unsafe fn dot_products<T: Logical>(Product { c, a, b }: &Product) {
+    for row in 0..c.rows {
+        let x = Line::<T>::column(&a.transposed(), row);
+        for col in 0..c.cols {
+            // SAFETY: a row and a column of the operands, and their element of the result.
+            unsafe { Line::<T>::column(c, col).set(row, [x.meets(Line::column(b, col)).into()]) };
+        }
+    }
+}
+
+/// Each column of `c` becomes the union of those of `a` that `b` selects.
+///
+/// # Safety
+/// The matrices must hold `T`.
+#[inline(always)]
+unsafe fn unions<T: Logical>(product @ Product { c, a, .. }: &Product, isa: Isa) {
+    #[inline(never)]
+    unsafe fn by<T: Logical, const N: usize>(Product { c, a, b }: &Product, isa: Isa) {
+        isa.vectorize(
+            #[inline(always)]
+            || {
+                for col in 0..c.cols {
+                    // SAFETY: the columns are long and dense enough for groups of `N`.
+                    unsafe { Line::<T>::column(c, col).unite_by::<N>(a, Line::column(b, col)) };
+                }
+            },
+        )
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match c.rows {
+            _ if !c.has_dense_columns() || !a.has_dense_columns() => by::<T, 1>(product, isa),
+            WIDE.. => by::<T, WIDE>(product, isa),
+            // Eight bytes would go through general registers.
+            16.. if size_of::<T>() == 1 => by::<T, 16>(product, isa),
+            NARROW.. => by::<T, NARROW>(product, isa),
+            _ => by::<T, 1>(product, isa),
+        }
+    }
+}
+
+/// [`unions`] in whole registers, for a `c` that has gaps.
+///
+/// # Safety
+/// The matrices must hold `T`, and `c` have at most [`MOST_ROWS`] rows.
+#[inline(never)]
+unsafe fn buffered_unions<T: Logical>(product: &Product, isa: Isa) {
+    let (rows, mut buffer) = (product.c.rows, MaybeUninit::<[T; MOST_ROWS]>::uninit());
+    for col in 0..product.c.cols {
+        let column = product.block(0..rows, col..col + 1);
+        // SAFETY: the buffer has room for the column.
+        unsafe {
+            let c = Matrix::dense(buffer.as_mut_ptr().cast(), column.c.kind, rows, 1);
+            unions::<T>(&Product { c, ..column }, isa);
+            Line::<T>::column(&column.c, 0).copy_from(Line::column(&c, 0));
+        }
+    }
 }
 
 /// A column of logicals. Its unsafe methods need indices inside it, and other lines of its length.
@@ -121,6 +166,16 @@ impl<T: Logical> Line<T> {
         }
     }
 
+    /// Apart, so that its few values all stay in registers.
+    #[inline(never)]
+    unsafe fn copy_from(self, dense: Self) {
+        let (mut from, mut to) = (dense.first, self.first);
+        for _ in 0..self.len {
+            to.write_unaligned(from.read());
+            (from, to) = (from.add(1), to.wrapping_byte_offset(self.stride));
+        }
+    }
+
     /// Whether both are true somewhere.
     #[inline(always)]
     unsafe fn meets(self, other: Self) -> bool {
@@ -151,7 +206,7 @@ impl<T: Logical> Line<T> {
         let mut is_found = (0..N).fold(no, |found, lane| found | both(last, lane)) != no;
         let (mut start, end) = (0, last.next_multiple_of(N));
         while !is_found && start < end {
-            let stretch = start..end.min(start + STRETCH.min(WIDE * N));
+            let stretch = start..end.min(start + STRETCH.min(WIDE * N).max(start / 4 / N * N));
             start = stretch.end;
             let mut found = [no; N];
             for at in stretch.step_by(N) {
@@ -165,18 +220,6 @@ impl<T: Logical> Line<T> {
     }
 
     /// Becomes the union of the columns of `a` that are `selected`.
-    #[inline(always)]
-    unsafe fn unite(self, a: &Matrix, selected: Self) {
-        match self.len {
-            _ if !self.is_dense() || !a.has_dense_columns() => self.unite_by::<1>(a, selected),
-            WIDE.. => self.unite_by::<WIDE>(a, selected),
-            // Eight bytes would go through general registers.
-            16.. if size_of::<T>() == 1 => self.unite_by::<16>(a, selected),
-            NARROW.. => self.unite_by::<NARROW>(a, selected),
-            _ => self.unite_by::<1>(a, selected),
-        }
-    }
-
     #[inline(always)]
     unsafe fn unite_by<const N: usize>(self, a: &Matrix, selected: Self) {
         let (no, yes) = (T::from(false), T::from(true));
@@ -227,10 +270,12 @@ impl<T: Logical> Line<T> {
     #[inline(always)]
     fn each_group<const N: usize>(self, mut visit: impl FnMut(usize)) {
         let (mut at, last) = (0, self.len - N);
-        // Single elements would wait for the loop's branch.
-        while N == 1 && at + 4 <= last {
-            (0..4).for_each(|next| visit(at + next));
-            at += 4;
+        // One group at a time would wait for the loop's branch.
+        while (N == 1 || size_of::<[T; N]>() == 32) && at + 4 * N <= last {
+            for next in 0..4 {
+                visit(at + next * N);
+            }
+            at += 4 * N;
         }
         while at < last {
             visit(at);
@@ -244,4 +289,27 @@ impl<T: Logical> Line<T> {
 fn any<T: Logical, const N: usize>(values: &[T; N]) -> bool {
     let no = T::from(false);
     values.iter().fold(no, |all, &value| all | value) != no
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_meeting_is_found_anywhere_in_a_long_line() {
+        let (mut sparse, mut full) = ([0u8; 4099], [2u8; 4099]);
+        let line = |values: &mut [u8]| Line {
+            first: values.as_mut_ptr(),
+            stride: 1,
+            len: values.len(),
+        };
+        for at in 0..sparse.len() {
+            for value in [1, 0] {
+                sparse[at] = value;
+                // SAFETY: two arrays of one length.
+                let meets = unsafe { line(&mut sparse).meets(line(&mut full)) };
+                assert_eq!(meets, value == 1, "{at}");
+            }
+        }
+    }
 }

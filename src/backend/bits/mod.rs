@@ -35,8 +35,13 @@ pub fn useful_threads(product: &Product, tuning: &Tuning) -> usize {
 
 /// Computes a logical product that is not empty.
 pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> Outcome {
-    if let Some(product) = &direct::oriented(product) {
-        multiply_directly(product, isa, threads);
+    // Not a copy where it can be avoided: that would wait for the stores which have just made the product.
+    let tall = match product.c.cols > product.c.rows {
+        true => &product.transposed(),
+        false => product,
+    };
+    if direct::pays(tall) {
+        multiply_directly(tall, isa, threads);
         return Outcome::Done;
     }
     let (m, k, n) = product.shape();
@@ -69,13 +74,11 @@ fn multiply_directly(product: &Product, isa: Isa, threads: usize) {
     let rows = |rows: Range<usize>| {
         for piece in chunks(rows.len(), direct::MOST_ROWS) {
             let piece = product.block(rows.start + piece.start..rows.start + piece.end, 0..n);
-            isa.vectorize(
-                #[inline(always)]
-                || direct::multiply(&piece),
-            );
+            direct::multiply(&piece, isa);
         }
     };
     match threads.min(m.div_ceil(WORD)) {
+        1 if m <= direct::MOST_ROWS => direct::multiply(product, isa),
         1 => rows(0..m),
         parts => pool::run(parts, parts, &|part| rows(share(m, parts, part))),
     }
