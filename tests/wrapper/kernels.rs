@@ -137,6 +137,44 @@ fn a_single_dot_product_needs_no_call() {
     }
 }
 
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn interleaved_lines_are_sorted_into_whole_registers() {
+    let folder = Folder::with_program("interleaved.F90");
+    for (element, multiply) in [("integer", "vpmulld"), ("real", "vfmadd")] {
+        let options = format!("-O2 -march=haswell -DELEMENT={element} interleaved.F90");
+        let text = folder.build(V22, &format!("{options} -S -o -")).stdout;
+        let (kernel, _) = text.split_once(".Lfunc_end").unwrap();
+        let is_whole = |line: &str| line.contains(multiply) && line.contains("ymm");
+        assert!(kernel.lines().any(is_whole), "{kernel}");
+        folder.build(V22, &options);
+        assert_eq!(folder.program().profiled().1.calls(), 1, "{element}");
+    }
+}
+
+#[test]
+fn strided_complex_products_need_no_call() {
+    let folder = Folder::with_program("strided_complex.F90");
+    for options in ["-O2", "-O3 -march=native"] {
+        for kind in [4, 8] {
+            folder.build(V22, &format!("{options} -DKIND={kind} strided_complex.F90"));
+            assert_eq!(folder.program().profiled().1.calls(), 1, "{options} {kind}");
+        }
+    }
+}
+
+/// Scalar code for complex(4) works in double precision.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_complex_sum_fills_one_vector() {
+    let source = "subroutine s(a, x, y)\ncomplex :: a(:, :), x(:), y(:)\ny = matmul(a, x)\nend";
+    let text = Folder::with("s.f90", source)
+        .build(V22, "-O2 -march=haswell -S -o - s.f90")
+        .stdout;
+    let is_single = |line: &str| line.contains("vfmadd") && line.contains("ps\t");
+    assert!(text.lines().any(is_single), "{text}");
+}
+
 /// Pointers hide from the compiler how the result lies to the operands.
 #[test]
 fn overlaps_are_found_at_run_time_and_huge_products_reach_the_library() {

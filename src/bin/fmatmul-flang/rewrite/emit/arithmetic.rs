@@ -131,6 +131,20 @@ impl ElementOps {
         self.with_part(code, x, 1, &Typed::new(negated, part.name))
     }
 
+    /// From a real and an imaginary part of the result's kind.
+    pub fn complex(&self, code: &mut Builder, parts: [String; 2]) -> String {
+        let [Some(stored), Some(own)] =
+            [Element::parse(&self.stored), Some(self.element)].map(|x| x?.part())
+        else {
+            unreachable!("a complex type has parts");
+        };
+        let zero = self.zero(code);
+        (0..).zip(parts).fold(zero, |whole, (position, part)| {
+            let part = Typed::new(code.convert(&part, stored.name, own.name), own.name);
+            self.with_part(code, &whole, position, &part)
+        })
+    }
+
     fn with_part(&self, code: &mut Builder, whole: &str, position: u8, part: &Typed) -> String {
         let ty = &self.ty;
         code.value(format_args!(

@@ -3,6 +3,7 @@
 use super::arithmetic::ElementOps;
 use super::array::Array;
 use super::builder::{Builder, Loop, Typed, Unrolling};
+use super::complex_sum::ComplexSum;
 use super::update::Update;
 use crate::rewrite::model::limits;
 
@@ -16,15 +17,19 @@ pub struct Inline<'u, 'a> {
     axes: [Vec<usize>; 3],
     /// The compiler does better by itself where it knows the extents.
     is_constant: bool,
+    /// For loops of run-time extents.
+    complex_sum: Option<ComplexSum<'a>>,
 }
 
 impl<'u, 'a> Inline<'u, 'a> {
     pub fn new(update: &'u Update<'a>, arithmetic: &'u ElementOps) -> Self {
+        let is_constant = update.geometry.has_constant_extents();
         Self {
             update,
             arithmetic,
             axes: update.geometry.axes(),
-            is_constant: update.geometry.has_constant_extents(),
+            is_constant,
+            complex_sum: ComplexSum::of(update).filter(|_| !is_constant),
         }
     }
 
@@ -109,7 +114,10 @@ impl<'u, 'a> Inline<'u, 'a> {
 
     /// One dot product for each element.
     fn loops_of_any_depth(&self, code: &mut Builder, extents: &[String; 3]) {
-        let together = self.arithmetic.sums_together;
+        let together = match self.complex_sum {
+            Some(_) => ComplexSum::TOGETHER,
+            None => self.arithmetic.sums_together,
+        };
         if self.is_constant || together == 1 {
             return self.loops_with(code, extents, 1);
         }
@@ -234,12 +242,15 @@ impl<'u, 'a> Inline<'u, 'a> {
 
     /// The sums for the elements at `places`, in one loop over the inner index.
     fn dot_products(&self, code: &mut Builder, k: &str, places: &[At]) -> Vec<String> {
-        let zeros = vec![Typed::new(self.arithmetic.zero(code), &self.arithmetic.ty); places.len()];
         let mut terms = self.range(k, 1);
         // flang unrolls only these itself, and the others are often too short for it.
         if places.len() == 1 && self.update.geometry.transposed[0] {
             terms.unrolling = self.unless_constant(Unrolling::ByFour);
         }
+        if let Some(complex) = &self.complex_sum {
+            return self.complex_dot_products(code, complex, &terms, places);
+        }
+        let zeros = vec![Typed::new(self.arithmetic.zero(code), &self.arithmetic.ty); places.len()];
         code.fold(&terms, &zeros, |code, l, sums| {
             let next = |(&[row, _, col], sum): (&At, &String)| {
                 let [x, y] = [0, 1].map(|side| self.operand(code, side, [row, l, col]));
@@ -247,6 +258,30 @@ impl<'u, 'a> Inline<'u, 'a> {
             };
             places.iter().zip(sums).map(next).collect()
         })
+    }
+
+    fn complex_dot_products(
+        &self,
+        code: &mut Builder,
+        complex: &ComplexSum,
+        terms: &Loop,
+        places: &[At],
+    ) -> Vec<String> {
+        let zero = complex.zero(code);
+        let sums = code.fold(terms, &vec![zero.typed(); places.len()], |code, l, sums| {
+            let next = |(&[row, _, col], sum): (&At, &String)| {
+                let operands = &self.update.operands;
+                let addresses =
+                    [0, 1].map(|side| self.address(code, &operands[side], side, [row, l, col]));
+                let sum = zero.renamed(sum.clone());
+                complex
+                    .add_term(code, &sum, addresses, places.len() == 1)
+                    .name
+            };
+            places.iter().zip(sums).map(next).collect()
+        });
+        let total = |sum| complex.total(code, &zero.renamed(sum), self.arithmetic);
+        sums.into_iter().map(total).collect()
     }
 
     /// Scales the sums, adds the addend, and stores. Loads come first, since a place may come twice.

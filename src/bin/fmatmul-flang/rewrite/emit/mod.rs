@@ -5,6 +5,7 @@ mod arithmetic;
 mod array;
 mod builder;
 mod coefficient;
+mod complex_sum;
 mod cursor;
 mod descriptor;
 mod dispatch;

@@ -3,7 +3,7 @@
 use super::cost;
 use super::fetch::{Fetch, Lanes};
 use super::packet::{Packet, Piece, pieces, scalar_lanes, ways_to_deal};
-use super::problem::{COLUMNS, Class, INNER, Point, Problem, ROWS};
+use super::problem::{COLUMNS, Class, INNER, Layout, Point, Problem, ROWS};
 use super::stage::{Count, Stage};
 
 /// A constant inner extent is written out up to this length, or this many multiplications.
@@ -18,6 +18,9 @@ const MAX_RUN_TIME_COPIES: usize = 2;
 /// That repays a second sum across lanes from this inner extent (Zen 3).
 const FEW_DOTS: usize = 3;
 const LONG_DOTS_FROM_DEPTH: usize = 32;
+/// Such dot products also repay sorting out lines that lie interleaved, if their elements have this size: twice the
+/// speed at 3×300×1. Other sizes gain under a third, and short products lose as much (Zen 3).
+const SORTED_BYTES: usize = 4;
 /// A load that spans two recent stores waits until they are done. Below this much work, that shows.
 const STALLING_WORK: usize = 600;
 
@@ -193,7 +196,12 @@ impl Tile {
         let width = problem.vectors.bytes / problem.result.number.element_bytes();
         let elements = self.size[ROWS] * self.size[COLUMNS];
         let step = self.dots.first().map_or(1, |dots| dots.phase.stage.size);
-        let is_dense = problem.operands.iter().all(|x| x.is_dense_along(INNER));
+        let is_dense = |(x, axis): (&Layout, usize)| {
+            let is_interleaved =
+                x.is_dense_along(axis) && x.strides[INNER] == Some(self.size[axis] as i64);
+            x.is_dense_along(INNER) || (is_interleaved && x.number.element_bytes() == SORTED_BYTES)
+        };
+        let is_dense = problem.operands.iter().zip([ROWS, COLUMNS]).all(is_dense);
         if is_dense && width > 1 && elements <= FEW_DOTS && elements * step < 2 * width {
             let phase = dot_phase(problem, self.size, self.split, width, 2);
             let least = phase.stage.size.max(LONG_DOTS_FROM_DEPTH);
