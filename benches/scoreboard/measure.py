@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import random
 import signal
 import subprocess
 import tempfile
@@ -33,6 +34,10 @@ CLOSE, CLOSE_ROUNDS, CLOSE_SECONDS = 1.3, 6, 5.0
 # A rival that is this many times slower than the best one gets no more long turns.
 HOPELESS = 2.5
 LONG_TURN_SECONDS = 0.02
+
+# A round's first turn finds a CPU that was idle, and takes up to twice as long. Its last turn is followed by
+# the same contender's next, with warm caches. So the places are drawn, and anew in each pass.
+PLACES = random.Random(0)
 
 FAULTS = ("wrong", "crashed")
 
@@ -164,6 +169,8 @@ class Arena:
                 playing.append(contender)
         check = check_request(self.builder, cell)
         for round_ in range(max(1, round(MOST_ROUNDS * self.effort))):
+            if round_ % 2 == 0:
+                PLACES.shuffle(playing)
             for contender in playing:
                 with self.worker(contender, result) as worker:
                     self.take_turn(worker, contender.name, result, round_)
