@@ -10,6 +10,12 @@ use std::marker::PhantomData;
 /// Steps of the packed loop between branches.
 pub const UNROLL: usize = 4;
 
+/// Whether a tile has steps enough to spread its requests over. At a depth of 16, trying costs 5% on Zen 3.
+#[inline(always)]
+fn can_spread<const WIDTH: usize>(run: &Run) -> bool {
+    run.depth > 2 * UNROLL * WIDTH
+}
+
 /// Beside 512-bit tiles, L1 has no room for what is needed later.
 #[inline(always)]
 fn fetch_for_later<R: Word>(address: *const u8) {
@@ -29,13 +35,15 @@ impl NextColumns {
     /// The tiles take turns with the columns. Where there are enough, each takes a half or a quarter of one.
     #[inline(always)]
     pub fn new<const WIDTH: usize>(run: &Run, b: *const u8, index: usize, size: usize) -> Self {
-        let halvings = u32::from(run.tiles >= 2 * WIDTH) + u32::from(run.tiles >= 4 * WIDTH);
-        let part = index / WIDTH % (1 << halvings);
         let column = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
-        Self {
-            place: (b.wrapping_offset(column)).wrapping_add((part * run.depth * size) >> halvings),
-            pace: (UNROLL * size) >> halvings,
+        let (mut place, mut pace) = (b.wrapping_offset(column), UNROLL * size);
+        if can_spread::<WIDTH>(run) {
+            let halvings = u32::from(run.tiles >= 2 * WIDTH) + u32::from(run.tiles >= 4 * WIDTH);
+            let part = index / WIDTH % (1 << halvings);
+            place = place.wrapping_add((part * run.depth * size) >> halvings);
+            pace >>= halvings;
         }
+        Self { place, pace }
     }
 
     /// Once in [`UNROLL`] steps.
@@ -59,41 +67,66 @@ pub struct OwnColumns<R, const WIDTH: usize> {
 impl<R: Word, const WIDTH: usize> OwnColumns<R, WIDTH> {
     const PIECES_OF_COLUMN: usize = if R::BYTES == 64 { 2 } else { 1 };
 
+    /// A shallow tile asks for all of them here.
     #[inline(always)]
-    pub fn new(column: *mut u8, bytes: usize, depth: usize) -> Self {
-        Self {
+    pub fn new(run: &Run, column: *mut u8, bytes: usize) -> Self {
+        let mut columns = Self {
             column,
             bytes,
-            pieces_left: Self::PIECES_OF_COLUMN * WIDTH,
-            gap: if R::BYTES == 64 {
-                UNROLL
-            } else {
-                depth / WIDTH
-            },
+            pieces_left: 0,
+            gap: 0,
             register: PhantomData,
+        };
+        if can_spread::<WIDTH>(run) {
+            columns.pieces_left = Self::PIECES_OF_COLUMN * WIDTH;
+            columns.gap = match R::BYTES {
+                64 => UNROLL,
+                _ => (run.depth - 1) / WIDTH,
+            };
+        } else {
+            for _ in 0..WIDTH {
+                for line in 0..columns.lines() {
+                    prefetch(columns.line(line));
+                }
+                columns.column = columns.column.wrapping_offset(run.c.col);
+            }
         }
+        columns
     }
 
-    /// Asks for a piece, and says how many of `depth` steps to leave for after the next.
+    /// The cache lines that a column may touch.
     #[inline(always)]
-    pub unsafe fn fetch(&mut self, run: &Run, depth: usize) -> Option<usize> {
+    fn lines(&self) -> usize {
+        self.bytes.div_ceil(64) + 1
+    }
+
+    #[inline(always)]
+    fn line(&self, line: usize) -> *const u8 {
+        self.column.wrapping_add((64 * line).min(self.bytes - 1))
+    }
+
+    /// Asks for a piece, and says how many of `depth` steps to leave for after the next: none if there is no next.
+    #[inline(always)]
+    pub unsafe fn fetch(&mut self, run: &Run, depth: usize) -> usize {
+        let Some(left) = self.pieces_left.checked_sub(1) else {
+            return 0;
+        };
         // Hidden, or the compiler would copy the tile's loop for each piece.
-        let left = std::ptr::without_provenance_mut(self.pieces_left.checked_sub(1)?);
-        self.pieces_left = hidden(left).addr();
-        let lines = self.bytes.div_ceil(64) + 1;
+        self.pieces_left = hidden(std::ptr::without_provenance_mut(left)).addr();
+        let lines = self.lines();
         let ends_column = self.pieces_left.is_multiple_of(Self::PIECES_OF_COLUMN);
         let first_piece = lines - lines.div_ceil(Self::PIECES_OF_COLUMN);
         for line in 0..lines {
             if (line >= first_piece) == ends_column {
-                fetch_for_later::<R>(self.column.wrapping_add((64 * line).min(self.bytes - 1)));
+                fetch_for_later::<R>(self.line(line));
             }
         }
         if ends_column {
             self.column = self.column.wrapping_offset(run.c.col);
         }
-        Some(match self.pieces_left {
+        match self.pieces_left {
             0 => 0,
             _ => depth.saturating_sub(self.gap),
-        })
+        }
     }
 }

@@ -170,8 +170,9 @@ impl<
     ) -> usize {
         let is_wide = R::BYTES == 64;
         let mut next_b = NextColumns::new::<WIDTH>(run, *b, index, M::SIZES[1]);
-        let mut own_c = OwnColumns::<R, WIDTH>::new(c, HEIGHT * Self::OUTPUT.0 * R::BYTES, depth);
-        while let Some(left) = own_c.fetch(run, depth) {
+        let mut own_c = OwnColumns::<R, WIDTH>::new(run, c, HEIGHT * Self::OUTPUT.0 * R::BYTES);
+        loop {
+            let left = own_c.fetch(run, depth);
             while depth >= left + UNROLL {
                 next_b.fetch::<R>();
                 for _ in 0..UNROLL {
@@ -183,8 +184,10 @@ impl<
                 }
                 depth -= UNROLL;
             }
+            if left == 0 {
+                return depth;
+            }
         }
-        depth
     }
 
     /// Adds the next column of `a`, times the elements that `factor_of` gives for the tile's columns.
