@@ -10,10 +10,10 @@ use std::marker::PhantomData;
 /// Steps of the packed loop between branches.
 pub const UNROLL: usize = 4;
 
-/// Whether a tile has steps enough to spread its requests over. At a depth of 16, trying costs 5% on Zen 3.
+/// Whether a tile spreads its requests. On Zen 3, that costs 5% at a depth of 16, and 1 to 3% in complex tiles.
 #[inline(always)]
-fn can_spread<const WIDTH: usize>(run: &Run) -> bool {
-    run.depth > 2 * UNROLL * WIDTH
+pub fn spreads<R: Word, const WIDTH: usize>(run: &Run, is_real: bool) -> bool {
+    (is_real || R::BYTES == 64) && run.depth > 2 * UNROLL * WIDTH
 }
 
 /// Beside 512-bit tiles, L1 has no room for what is needed later.
@@ -34,10 +34,16 @@ pub struct NextColumns {
 impl NextColumns {
     /// The tiles take turns with the columns. Where there are enough, each takes a half or a quarter of one.
     #[inline(always)]
-    pub fn new<const WIDTH: usize>(run: &Run, b: *const u8, index: usize, size: usize) -> Self {
+    pub fn new<const WIDTH: usize>(
+        run: &Run,
+        b: *const u8,
+        index: usize,
+        size: usize,
+        spreads: bool,
+    ) -> Self {
         let column = ((WIDTH + index % WIDTH) as isize).wrapping_mul(run.b.col);
         let (mut place, mut pace) = (b.wrapping_offset(column), UNROLL * size);
-        if can_spread::<WIDTH>(run) {
+        if spreads {
             let halvings = u32::from(run.tiles >= 2 * WIDTH) + u32::from(run.tiles >= 4 * WIDTH);
             let part = index / WIDTH % (1 << halvings);
             place = place.wrapping_add((part * run.depth * size) >> halvings);
@@ -67,9 +73,9 @@ pub struct OwnColumns<R, const WIDTH: usize> {
 impl<R: Word, const WIDTH: usize> OwnColumns<R, WIDTH> {
     const PIECES_OF_COLUMN: usize = if R::BYTES == 64 { 2 } else { 1 };
 
-    /// A shallow tile asks for all of them here.
+    /// A tile that does not spread its requests makes them all here.
     #[inline(always)]
-    pub fn new(run: &Run, column: *mut u8, bytes: usize) -> Self {
+    pub fn new(run: &Run, column: *mut u8, bytes: usize, spreads: bool) -> Self {
         let mut columns = Self {
             column,
             bytes,
@@ -77,7 +83,7 @@ impl<R: Word, const WIDTH: usize> OwnColumns<R, WIDTH> {
             gap: 0,
             register: PhantomData,
         };
-        if can_spread::<WIDTH>(run) {
+        if spreads {
             columns.pieces_left = Self::PIECES_OF_COLUMN * WIDTH;
             columns.gap = match R::BYTES {
                 64 => UNROLL,

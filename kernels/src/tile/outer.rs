@@ -1,6 +1,6 @@
 //! A tile of the result, summed in registers from outer products.
 
-use super::ahead::{NextColumns, OwnColumns, UNROLL};
+use super::ahead::{NextColumns, OwnColumns, UNROLL, spreads};
 use super::run::{Run, hidden, in_order, lines};
 use crate::arithmetic::Arithmetic;
 use crate::epilogue::{Epilogue, Numbers, Places};
@@ -169,8 +169,10 @@ impl<
         mut depth: usize,
     ) -> usize {
         let is_wide = R::BYTES == 64;
-        let mut next_b = NextColumns::new::<WIDTH>(run, *b, index, M::SIZES[1]);
-        let mut own_c = OwnColumns::<R, WIDTH>::new(run, c, HEIGHT * Self::OUTPUT.0 * R::BYTES);
+        let spreads = spreads::<R, WIDTH>(run, M::IS_REAL);
+        let mut next_b = NextColumns::new::<WIDTH>(run, *b, index, M::SIZES[1], spreads);
+        let mut own_c =
+            OwnColumns::<R, WIDTH>::new(run, c, HEIGHT * Self::OUTPUT.0 * R::BYTES, spreads);
         loop {
             let left = own_c.fetch(run, depth);
             while depth >= left + UNROLL {
