@@ -80,13 +80,13 @@ pub struct StridedColumns<A, T>(PhantomData<(A, T)>);
 
 impl<A: Promotes<T>, T: Scalar + Promotes<T>> StridedColumns<A, T> {
     #[inline(always)]
-    unsafe fn pass<const DEPTH: usize>(run: &Run, left: usize, old: Cursor) {
+    unsafe fn pass<const DEPTH: usize>(run: &Run, left: usize, old: impl Fn(usize) -> T) {
         let mut factors = [T::default(); DEPTH];
         for l in 0..DEPTH {
             factors[l] = T::read(run.b.at(left + l, 0));
         }
         let add_to = |row: usize| {
-            let mut sum = T::read(old.at(row, 0));
+            let mut sum = old(row);
             for l in 0..DEPTH {
                 sum = sum.add(A::read(run.a.at(row, left + l)).multiply(factors[l]));
             }
@@ -100,6 +100,17 @@ impl<A: Promotes<T>, T: Scalar + Promotes<T>> StridedColumns<A, T> {
         }
         (whole..run.rows).for_each(add_to);
     }
+
+    /// The columns from `left` on, which are too few for a whole pass.
+    #[inline(always)]
+    unsafe fn last_pass(run: &Run, left: usize, old: impl Fn(usize) -> T) {
+        match run.depth - left {
+            1 => Self::pass::<1>(run, left, old),
+            2 => Self::pass::<2>(run, left, old),
+            3 => Self::pass::<3>(run, left, old),
+            _ => {}
+        }
+    }
 }
 
 impl<A: Promotes<T>, T: Scalar + Promotes<T>> Kernel for StridedColumns<A, T> {
@@ -107,16 +118,16 @@ impl<A: Promotes<T>, T: Scalar + Promotes<T>> Kernel for StridedColumns<A, T> {
 
     #[inline(always)]
     unsafe fn run(run: &Run) {
-        let (mut left, mut old) = (0, addend(run));
+        // With so few terms, reading the zeros takes up to a quarter of the time.
+        if run.depth < PASS_DEPTH && !(*run.epilogue).has(Epilogue::ADD) {
+            return Self::last_pass(run, 0, |_| T::default());
+        }
+        let rows_of = |old: Cursor| move |row| T::read(old.at(row, 0));
+        let (mut left, mut old) = (0, rows_of(addend(run)));
         while left + PASS_DEPTH <= run.depth {
             Self::pass::<PASS_DEPTH>(run, left, old);
-            (left, old) = (left + PASS_DEPTH, run.c);
+            (left, old) = (left + PASS_DEPTH, rows_of(run.c));
         }
-        match run.depth - left {
-            1 => Self::pass::<1>(run, left, old),
-            2 => Self::pass::<2>(run, left, old),
-            3 => Self::pass::<3>(run, left, old),
-            _ => {}
-        }
+        Self::last_pass(run, left, old);
     }
 }
