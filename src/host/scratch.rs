@@ -24,29 +24,37 @@ fn slots() -> &'static [AtomicPtr<u8>] {
 }
 
 /// [`Scratch::BYTES`] of page-aligned memory with any contents. Only touched pages are resident.
-pub struct Scratch(NonNull<u8>);
+pub struct Scratch {
+    block: NonNull<u8>,
+    /// It goes back to this slot if it can. A product's threads then get the blocks that are still in their caches.
+    home: usize,
+}
 
 impl Scratch {
     pub const BYTES: usize = 3 * HUGE_PAGE;
 
     /// `None` if the system has no memory to give.
     pub fn take() -> Option<Self> {
-        let full = slots().iter().filter(|slot| !slot.load(Relaxed).is_null());
-        full.filter_map(|slot| NonNull::new(slot.swap(ptr::null_mut(), Acquire)))
-            .next()
-            .or_else(map_block)
-            .map(Self)
+        let idle = |(home, slot): (usize, &AtomicPtr<u8>)| {
+            NonNull::new(slot.load(Relaxed))?;
+            let block = NonNull::new(slot.swap(ptr::null_mut(), Acquire))?;
+            Some(Self { block, home })
+        };
+        let fresh = || map_block().map(|block| Self { block, home: 0 });
+        slots().iter().enumerate().find_map(idle).or_else(fresh)
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
-        self.0.as_ptr()
+        self.block.as_ptr()
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         let (block, none) = (self.as_ptr(), ptr::null_mut());
-        let mut empty = slots().iter().filter(|slot| slot.load(Relaxed).is_null());
+        let (before, from_home) = slots().split_at(self.home.min(slots().len()));
+        let mut empty =
+            (from_home.iter().chain(before)).filter(|slot| slot.load(Relaxed).is_null());
         if !empty.any(|slot| slot.compare_exchange(none, block, Release, Relaxed).is_ok()) {
             // SAFETY: the block is ours, and nothing refers to it any more.
             unsafe { libc::munmap(block.cast(), Self::BYTES) };

@@ -12,6 +12,9 @@ use crate::tuning::Tuning;
 use crate::update::Update;
 use crate::view::Product;
 
+/// Keeps the counters of two blocks out of one pair of cache lines, where there is room.
+const PROGRESS_SPACING: usize = 128usize.div_ceil(size_of::<Progress>()) + 1;
+
 /// How many threads the product has work for.
 #[inline]
 pub fn useful_threads(product: &Product, tuning: &Tuning) -> usize {
@@ -49,13 +52,15 @@ fn multiply_together(mut plan: Plan, update: &Update, threads: usize) -> bool {
     };
     let epilogue = update.begin_on_tiles();
     let progress = [const { Progress::new() }; MAX_THREADS];
+    let spacing = PROGRESS_SPACING.min(MAX_THREADS / blocks);
+    let progress = |block: usize| &progress[block * spacing];
     pool::run(threads, blocks, &|own| {
         let turns = (own..blocks)
             .chain(0..own)
             .take(if shares { blocks } else { 1 });
         let work = |memory: *mut u8| {
-            for index in turns.filter(|&index| !progress[index].is_exhausted()) {
-                let (block, progress) = (grid.block(index), shares.then_some(&progress[index]));
+            for index in turns.filter(|&index| !progress(index).is_exhausted()) {
+                let (block, progress) = (grid.block(index), shares.then_some(progress(index)));
                 // SAFETY: the memory has room for every block's layout.
                 unsafe { blocked::run(&plan, product, &block, &epilogue, memory, progress) };
             }
