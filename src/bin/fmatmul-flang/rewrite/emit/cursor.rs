@@ -121,7 +121,11 @@ impl<'f> Fetcher<'f> {
             }
             Node::Shuffle { sources, picks } => {
                 let [x, y] = sources.map(|source| self.node(code, source));
-                x.shuffled(code, &y, picks)
+                let vector = x.shuffled(code, &y, picks);
+                match self.fetch.narrowed.contains(&id) {
+                    true => vector.fenced(code),
+                    false => vector,
+                }
             }
         };
         self.nodes[id].insert(vector).clone()

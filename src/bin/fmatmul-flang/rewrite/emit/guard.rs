@@ -9,6 +9,9 @@ use crate::rewrite::model::Vectors;
 
 /// A larger constant stride is treated as unknown, so that no offset overflows.
 const MAX_STRIDE: u64 = 1 << 32;
+/// Up to this many real multiply-adds, a kernel waits for its shuffles and stores, and narrow ones end sooner:
+/// by 15 to 50% at real(8) 3×3×3 (Emerald Rapids).
+const MAX_WAITING_WORK: usize = 64;
 
 /// `None` for types that have no kernels.
 pub fn problem(update: &Update, vectors: Vectors) -> Option<Problem> {
@@ -25,7 +28,7 @@ pub fn problem(update: &Update, vectors: Vectors) -> Option<Problem> {
     };
     let is_added_to = update.addend.as_ref().is_some_and(|x| x.array.is_none());
     let is_operand = update.is_operand.map(|is| is && update.may_overlap);
-    Some(Problem {
+    let mut problem = Problem {
         extents: extents.map(|extent| extent.map(|x| x as usize)),
         operands: [
             layout(&update.operands[0], 0)?,
@@ -41,7 +44,11 @@ pub fn problem(update: &Update, vectors: Vectors) -> Option<Problem> {
         is_repeatable: !is_added_to && !update.may_overlap,
         has_terms: update.has_terms(),
         vectors,
-    })
+    };
+    let halves = problem.halves();
+    let work = (problem.extents.iter()).try_fold(halves * halves, |work, &x| work.checked_mul(x?));
+    problem.vectors.favours_narrow |= work.is_some_and(|work| work <= MAX_WAITING_WORK);
+    Some(problem)
 }
 
 pub fn has_conditions(update: &Update, plan: &Plan) -> bool {

@@ -1,6 +1,6 @@
 //! Estimates of time, in units of one vector multiply-add. They only rank the ways to do one product.
 //!
-//! They follow the issue rates of Zen 3 to 5 and Ice Lake, and were checked by timing on a Zen 4.
+//! They follow the issue rates of Zen 3 to 5 and Ice Lake, and were checked by timing on a Zen 4 and an Emerald Rapids.
 
 use crate::rewrite::model::Vectors;
 
@@ -20,9 +20,9 @@ pub const PERMUTE_AND_BLEND: f32 = 4.8;
 /// Adding up the lanes of dot products is a chain of steps. At 24, a vector of 8 times three columns took twice as long (Zen 3).
 pub const REDUCTION_LATENCY: f32 = 10.0;
 
-/// Beside registers of 64 bytes, narrower ones have more ports or take fewer cycles.
+/// Beside registers of 64 bytes, narrower ones take half the time, but not on every CPU.
 pub fn of_width(bytes: usize, vectors: Vectors) -> f32 {
-    match vectors.bytes == 64 && bytes < 64 {
+    match vectors.bytes == 64 && bytes < 64 && vectors.favours_narrow {
         true => 0.5,
         false => 1.0,
     }

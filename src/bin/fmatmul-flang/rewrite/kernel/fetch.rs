@@ -3,7 +3,7 @@
 use super::cost;
 use super::problem::{Layout, Point, Spot};
 use crate::rewrite::model::Vectors;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// For each lane, an element and which part of it.
 pub type Lanes = Vec<(Point, usize)>;
@@ -46,6 +46,9 @@ pub struct Fetch {
     pub nodes: Vec<Node>,
     /// The node for each vector that was wanted.
     pub roots: Vec<usize>,
+    /// Broadcasts whose low lanes also serve a narrower vector. Unless they are fenced, LLVM makes that with a
+    /// shuffle, which takes a multiplier's port on Intel.
+    pub narrowed: BTreeSet<usize>,
     pub cost: f32,
     /// How many vectors come into registers together.
     pub at_once: usize,
@@ -179,12 +182,24 @@ impl<'l> Graph<'l> {
         self.add(Node::Shuffle { sources, picks }, 0.0)
     }
 
+    /// The node that repeats `source` through a register of 64 bytes, if there is one yet.
+    fn known_in_64_bytes(&self, source: usize) -> Option<usize> {
+        let (sources, period) = ([source; 2], self.fetch.nodes[source].lanes());
+        let picks = (0..64 / self.layout.number.bytes).map(|x| Some(x % period));
+        let picks = picks.collect();
+        self.known.get(&Node::Shuffle { sources, picks }).copied()
+    }
+
     fn joined(&mut self, spots: &[Spot]) -> usize {
         let (first, lanes, period) = (spots[0], spots.len(), period(spots));
         if is_run(spots) {
             self.load(Node::Load { first, lanes })
         } else if period < lanes {
             let once = self.joined(&spots[..period]);
+            if let Some(wide) = self.known_in_64_bytes(once).filter(|_| lanes < self.widest) {
+                self.fetch.narrowed.insert(wide);
+                return self.resized(wide, lanes);
+            }
             let is_broadcast = is_run(&spots[..period]);
             let cost = f32::from(!is_broadcast) * cost::SIMPLE_SHUFFLE;
             self.shuffle([once; 2], (0..lanes).map(|x| x % period), cost)

@@ -21,6 +21,14 @@ const AVX512_CPUS: [&str; 16] = [
     "znver5",
     "znver6",
 ];
+/// Those that start only one 512-bit multiply-add in a cycle, or two of 256 bits.
+const HALF_RATE_CPUS: [&str; 5] = [
+    "cannonlake",
+    "icelake-client",
+    "tigerlake",
+    "rocketlake",
+    "znver4",
+];
 const AVX2_CPUS: [&str; 20] = [
     "x86-64-v3",
     "core-avx2",
@@ -50,6 +58,8 @@ pub struct Vectors {
     pub registers: usize,
     /// Whether one instruction picks any lanes of two registers.
     pub permutes_freely: bool,
+    /// Whether two narrower operations are as quick as one of 64 bytes.
+    pub favours_narrow: bool,
 }
 
 impl Vectors {
@@ -63,6 +73,7 @@ impl Vectors {
             bytes,
             registers,
             permutes_freely,
+            favours_narrow: false,
         }
     }
 
@@ -78,7 +89,10 @@ impl Vectors {
             given.map_or(is_listed, |given| given.starts_with('+'))
         };
         if has("avx512vl", &AVX512_CPUS) {
-            Self::AVX512
+            Self {
+                favours_narrow: HALF_RATE_CPUS.contains(&cpu.as_str()),
+                ..Self::AVX512
+            }
         } else if has("avx2", &[&AVX2_CPUS[..], &AVX512_CPUS].concat()) {
             Self::AVX2
         } else {
@@ -110,5 +124,12 @@ mod tests {
         assert_eq!(of("znver4", &["+avx2", "-avx512vl"]), Vectors::AVX2);
         assert_eq!(of("x86-64", &[]), Vectors::SSE2);
         assert_eq!(of("next", &["+avx512vl"]).at_most(256).bytes, 32);
+    }
+
+    #[test]
+    fn only_cpus_with_one_wide_multiplier_favour_narrow_vectors() {
+        let favours = |cpu| Vectors::of("x86_64-pc-linux-gnu", cpu, &[]).favours_narrow;
+        assert!(favours("znver4") && favours("icelake_client"));
+        assert!(!favours("znver5") && !favours("icelake-server"));
     }
 }
