@@ -38,24 +38,30 @@ impl<'a> ComplexSum<'a> {
         Vector::constant(code, self.number, PARTS[0].len(), &[0])
     }
 
-    /// `addresses` are of an element of x and of y. A sum that `is_alone` waits less for an addition.
+    /// Whether it beats scalar code in the shortest sums too. That converts each part of a complex(4) to double.
+    pub fn suits_any_depth(&self) -> bool {
+        self.number.bytes == 4
+    }
+
+    /// An element of x or of y, in its lanes.
+    pub fn factor(&self, code: &mut Builder, side: usize, address: &str) -> Vector {
+        let address = code.convert(address, &format!("!fir.ref<{}>", self.element), ADDRESS);
+        let parts = Vector::load(code, &address, self.number, 2);
+        parts.picked(code, PARTS[side].into_iter())
+    }
+
+    /// It takes a factor from each side. A sum that `is_alone` waits less for an addition.
     pub fn add_term(
         &self,
         code: &mut Builder,
         sum: &Vector,
-        addresses: [String; 2],
+        [x, y]: [&Vector; 2],
         is_alone: bool,
     ) -> Vector {
-        let reference = format!("!fir.ref<{}>", self.element);
-        let [x, y] = [0, 1].map(|side| {
-            let address = code.convert(&addresses[side], &reference, ADDRESS);
-            let parts = Vector::load(code, &address, self.number, 2);
-            parts.picked(code, PARTS[side].into_iter())
-        });
         if !is_alone {
-            return self.ops.multiply_add(code, sum, &x, &y);
+            return self.ops.multiply_add(code, sum, x, y);
         }
-        let term = self.ops.multiply(code, &x, &y).fenced(code);
+        let term = self.ops.multiply(code, x, y).fenced(code);
         self.ops.add(code, sum, &term)
     }
 

@@ -5,6 +5,7 @@ use super::array::Array;
 use super::builder::{Builder, Loop, Typed, Unrolling};
 use super::complex_sum::ComplexSum;
 use super::update::Update;
+use super::vector::Vector;
 use crate::rewrite::model::limits;
 
 /// Subscripts for m, k and n.
@@ -88,27 +89,49 @@ impl<'u, 'a> Inline<'u, 'a> {
         let (passing, [lines, length]) =
             (usize::from(is_row), if is_row { [m, n] } else { [n, m] });
         let inner: Vec<_> = (1..=depth).map(|l| code.index(l)).collect();
-        code.repeat(&self.range(lines, 1), |code, line| {
-            let factor = |l: &String| self.operand(code, 1 - passing, [line, l, line]);
-            let factors: Vec<_> = inner.iter().map(factor).collect();
-            code.repeat(&self.range(length, 1), |code, position| {
-                let [row, col] = if is_row {
-                    [line, position]
-                } else {
-                    [position, line]
-                };
-                let mut sum = self.arithmetic.zero(code);
-                for (l, factor) in inner.iter().zip(&factors) {
-                    let element = self.operand(code, passing, [row, l, col]);
-                    let [x, y] = if is_row {
-                        [factor, &element]
-                    } else {
-                        [&element, factor]
+        let along =
+            |code: &mut Builder, line: &str, sum_at: &dyn Fn(&mut Builder, At) -> String| {
+                code.repeat(&self.range(length, 1), |code, position| {
+                    let at = match is_row {
+                        true => [line, &inner[0], position],
+                        false => [position, &inner[0], line],
                     };
-                    sum = self.multiply_add(code, &sum, x, y);
+                    let sum = sum_at(code, at);
+                    self.finish(code, &[sum], &[at]);
+                });
+            };
+        code.repeat(&self.range(lines, 1), |code, line| {
+            match self.complex_sum.as_ref().filter(|x| x.suits_any_depth()) {
+                Some(complex) => {
+                    let factor = |l: &String| {
+                        self.complex_factor(code, complex, 1 - passing, [line, l, line])
+                    };
+                    let factors: Vec<_> = inner.iter().map(factor).collect();
+                    along(code, line, &|code, [row, _, col]| {
+                        let mut sum = complex.zero(code);
+                        for (l, factor) in inner.iter().zip(&factors) {
+                            let element =
+                                self.complex_factor(code, complex, passing, [row, l, col]);
+                            sum = complex.add_term(code, &sum, [&element, factor], false);
+                        }
+                        complex.total(code, &sum, self.arithmetic)
+                    });
                 }
-                self.finish(code, &[sum], &[[row, &inner[0], col]]);
-            });
+                None => {
+                    let factor = |l: &String| self.operand(code, 1 - passing, [line, l, line]);
+                    let factors: Vec<_> = inner.iter().map(factor).collect();
+                    along(code, line, &|code, [row, _, col]| {
+                        let mut sum = self.arithmetic.zero(code);
+                        for (l, factor) in inner.iter().zip(&factors) {
+                            let mut pair = [factor; 2];
+                            let element = self.operand(code, passing, [row, l, col]);
+                            pair[passing] = &element;
+                            sum = self.multiply_add(code, &sum, pair[0], pair[1]);
+                        }
+                        sum
+                    });
+                }
+            }
         });
     }
 
@@ -270,18 +293,28 @@ impl<'u, 'a> Inline<'u, 'a> {
         let zero = complex.zero(code);
         let sums = code.fold(terms, &vec![zero.typed(); places.len()], |code, l, sums| {
             let next = |(&[row, _, col], sum): (&At, &String)| {
-                let operands = &self.update.operands;
-                let addresses =
-                    [0, 1].map(|side| self.address(code, &operands[side], side, [row, l, col]));
+                let [x, y] =
+                    [0, 1].map(|side| self.complex_factor(code, complex, side, [row, l, col]));
                 let sum = zero.renamed(sum.clone());
                 complex
-                    .add_term(code, &sum, addresses, places.len() == 1)
+                    .add_term(code, &sum, [&x, &y], places.len() == 1)
                     .name
             };
             places.iter().zip(sums).map(next).collect()
         });
         let total = |sum| complex.total(code, &zero.renamed(sum), self.arithmetic);
         sums.into_iter().map(total).collect()
+    }
+
+    fn complex_factor(
+        &self,
+        code: &mut Builder,
+        complex: &ComplexSum,
+        side: usize,
+        at: At,
+    ) -> Vector {
+        let address = self.address(code, &self.update.operands[side], side, at);
+        complex.factor(code, side, &address)
     }
 
     /// Scales the sums, adds the addend, and stores. Loads come first, since a place may come twice.
