@@ -54,6 +54,10 @@ fn class_of(threshold: &str) -> Option<Class> {
         _ if threshold.contains("blas") || starts(&["mkl", "colliding"]) => return None,
         // So are element loops, which need cold memory.
         _ if starts(&["fetched_slice", "whole_vector"]) => return None,
+        _ if starts(&["word_pairs"]) => Class {
+            kinds: &[Integer4],
+            ..class(&[[130..=600, 8..=100, 130..=600]], &["nn"], 24)
+        },
         _ if starts(&["half_width_below_bytes"]) => {
             class(&[[8..=2000, 9..=1000, 1..=1]], &["nn", "tn"], 60)
         }
@@ -199,7 +203,7 @@ fn improve(
     };
     let present = *{ table }.entries()[index].1;
     let mut values = vec![present];
-    for value in CANDIDATES.map(|(times, over)| present * times / over) {
+    for value in CANDIDATES.map(|(times, over)| present.saturating_mul(times) / over) {
         if value > 0 && !values.contains(&value) {
             values.push(value);
         }

@@ -155,6 +155,8 @@ pub struct Kernels {
     pub in_place: &'static [InPlace],
     /// The widest family's main tile, for a packed panel of `a` and dense columns of `b`.
     pub packed: Tile,
+    /// The same for integer(4), by multiplications of 16 bits.
+    pub word_pairs: Option<Tile>,
     /// The epilogue alone.
     pub combine: Tile,
     /// Of the outer and of the gathering families.

@@ -249,10 +249,11 @@ macro_rules! named {
 
 /// A [`KernelSet`] for a widest register, the narrower ones, and the one for single elements.
 /// `holds` says whether it has held tiles, and lists their narrow registers. A set may name another for
-/// [`Kernels::half_width`], and a packed tile for integer(1).
+/// [`Kernels::half_width`], and packed tiles for integer(1) and integer(4).
 macro_rules! kernel_set {
-    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal [$($held:ty),*] $(, half_width: $half:expr)? $(; packed_bytes: $bytes:expr)?) => {{
+    ($wide:ty, [$($narrow:ty),*], $single:ty, holds: $holds:literal [$($held:ty),*] $(, half_width: $half:expr)? $(; packed_bytes: $bytes:expr, word_pairs: $words:expr)?) => {{
         const PACKED_BYTES: &[Tile] = &[$($bytes)?];
+        const WORD_PAIRS: &[Tile] = &[$($words)?];
         const HALF_WIDTH: &[KernelSet] = &[$($half)?];
         macro_rules! kernels {
             ($math:ty, $element:ty, $kinds:expr, tuned: $tuned:literal, dot: $dot:expr, aligned: $aligned:expr, columns: $columns:expr, vector: $vector:expr) => {
@@ -317,6 +318,10 @@ macro_rules! kernel_set {
                         packed: match (PACKED_BYTES, $kinds[0]) {
                             ([tile], Kind::Integer1) => *tile,
                             _ => <$wide>::enter::<Outer<$math, $wide, PACKED, { TILE.0 }, { TILE.1 }>>,
+                        },
+                        word_pairs: match (WORD_PAIRS, $kinds[0]) {
+                            ([tile], Kind::Integer4) => Some(*tile),
+                            _ => None,
                         },
                         combine: <$wide>::enter::<Combine<$math, $wide>>,
                     }
@@ -390,6 +395,7 @@ const fn integer16<R: Word>() -> Kernels {
         rows: &[],
         in_place: &const { InPlace::integer16::<R>() },
         packed: i128::enter::<Outer<Integer<16>, i128, PACKED, 2, 1>>,
+        word_pairs: None,
         dense_strips: SingleStrips::of(&[], None),
         gathered_strips: SingleStrips::of(&[], None),
         combine: i128::enter::<Combine<Integer<16>, i128>>,
@@ -410,7 +416,7 @@ mod x86 {
     pub const AVX2: KernelSet = kernel_set!(Avx2, [HalfAvx2], HalfAvx2, holds: true [HalfAvx2]);
     pub const AVX512: KernelSet = kernel_set!(
         Avx512, [Avx2, HalfAvx2], HalfAvx2, holds: true [HalfAvx512, HalfAvx2], half_width: AVX2;
-        packed_bytes: crate::tile::byte_quads::packed
+        packed_bytes: crate::tile::byte_quads::packed, word_pairs: crate::tile::word_pairs::packed
     );
     #[cfg(feature = "emulated-avx512")]
     pub const EMULATED_AVX512: KernelSet = kernel_set!(

@@ -34,6 +34,9 @@ pub const TUNING: Tuning = Tuning {
     // On Skylake too. With the default's strip of `b`, it gains 1 to 3% from 500 a side.
     a_block_eighths: 4,
 
+    // On an Emerald Rapids they gain 20% at this depth, the least that they take, and 50% from 128.
+    word_pairs_from_depth: 16,
+
     // Half of L1, with which the others were measured.
     reread_bytes: 16 << 10,
 

@@ -79,6 +79,8 @@ table! {
     tall_strip_below_depth,
     /// Columns of this many registers repay a narrow strip that aligns the rest.
     align_from_registers,
+    /// Packed integer(4) is multiplied by pairs of 16-bit words from this depth.
+    word_pairs_from_depth,
 
     // Small products.
 

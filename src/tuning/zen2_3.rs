@@ -47,6 +47,8 @@ pub const TUNING: Tuning = Tuning {
     tall_strip_below_depth: 16,
     // It gains up to 10%.
     align_from_registers: 32,
+    // They need VNNI, and gain nothing where a multiplication of 32 bits is as quick as one of 16.
+    word_pairs_from_depth: NEVER,
 
     // Transposing won from 4×4×4.
     scattered_terms: 48,

@@ -17,6 +17,7 @@ mod strips;
 mod thin;
 mod updates;
 mod whole_vectors;
+mod word_pairs;
 
 use fmatmul::internals::{Backend, CpuFamily, Isa, Settings};
 
@@ -30,7 +31,7 @@ fn engines(threads: usize) -> impl Iterator<Item = Settings> {
     })
 }
 
-/// Those of 512 bits with Intel's thresholds, which alone use their strips and aligned dot tiles.
+/// Those of 512 bits with Intel's thresholds, which alone use their strips, aligned dot tiles and word pairs.
 fn intel_engines() -> impl Iterator<Item = Settings> {
     engines(1)
         .filter(|settings| register_bytes(settings) == 64)

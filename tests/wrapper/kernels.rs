@@ -175,6 +175,33 @@ fn a_complex_sum_fills_one_vector() {
     assert!(text.lines().any(is_single), "{text}");
 }
 
+#[cfg(target_arch = "x86_64")]
+fn constant_product_for(cpu: &str, [m, k, n]: [usize; 3]) -> String {
+    let arrays = format!("real(8) :: a({m}, {k}), b({k}, {n}), c({m}, {n})");
+    let source = format!("subroutine s(a, b, c)\n{arrays}\nc = matmul(a, b)\nend");
+    let options = format!("-O2 -march={cpu} -S -o - s.f90");
+    Folder::with("s.f90", &source).build(V22, &options).stdout
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn six_rows_share_a_register_where_512_bits_run_at_full_rate() {
+    let is_wide = |line: &str| line.contains("vfmadd") && line.contains("zmm");
+    for (cpu, wanted) in [("sapphirerapids", true), ("znver4", false)] {
+        let text = constant_product_for(cpu, [6, 6, 24]);
+        assert_eq!(text.lines().any(is_wide), wanted, "{text}");
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn one_broadcast_serves_two_widths() {
+    let text = constant_product_for("sapphirerapids", [12, 12, 12]);
+    let multiplies_in = |name| (text.lines()).any(|x| x.contains("vfmadd") && x.contains(name));
+    assert!(multiplies_in("zmm") && multiplies_in("ymm"), "{text}");
+    assert!(!text.contains("vbroadcastsd\t%xmm"), "{text}");
+}
+
 /// Pointers hide from the compiler how the result lies to the operands.
 #[test]
 fn overlaps_are_found_at_run_time_and_huge_products_reach_the_library() {

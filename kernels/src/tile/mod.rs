@@ -25,6 +25,8 @@ mod shifted_dot;
 mod strided;
 mod strip;
 mod tall;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod word_pairs;
 
 pub use aligned_dot::AlignedDot;
 pub use columns::Columns;

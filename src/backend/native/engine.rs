@@ -3,7 +3,7 @@
 use crate::tiles::TILES;
 use crate::tuning::{Cpu, Tuning};
 use crate::view::Product;
-use fmatmul_kernels::Kernels;
+use fmatmul_kernels::{Kernels, Tile};
 use std::ops::Deref;
 
 /// Narrow tiles lose 7% on longer columns that are read in place, since they take more strips (Zen 4).
@@ -31,6 +31,13 @@ impl Engine {
     #[inline(always)]
     pub fn has_512_bits(self) -> bool {
         self.halves.is_some()
+    }
+
+    /// The main tile for a packed panel of this depth, and dense columns of `b`.
+    #[inline(always)]
+    pub fn packed_tile(self, depth: usize) -> Tile {
+        let is_deep = depth >= self.tuning.word_pairs_from_depth;
+        self.word_pairs.filter(|_| is_deep).unwrap_or(self.packed)
     }
 
     /// With the registers that suit a product that gets a plan.
@@ -88,5 +95,31 @@ impl Deref for Engine {
     #[inline(always)]
     fn deref(&self) -> &Kernels {
         self.kernels
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::element::Kind::{Integer2, Integer4};
+    use crate::tuning::CpuFamily::{IntelAvx512, Zen4};
+    use fmatmul_kernels::simd::Isa;
+
+    #[test]
+    fn deep_integer4_panels_take_word_pairs_on_intel() {
+        for isa in Isa::available() {
+            for (kind, family, depth, is_wanted) in [
+                (Integer4, IntelAvx512, 16, true),
+                (Integer4, IntelAvx512, 15, false),
+                (Integer4, Zen4, 500, false),
+                (Integer2, IntelAvx512, 500, false),
+            ] {
+                let (kernels, tuning) = (TILES.of(isa).uniform(kind).unwrap(), family.tuning());
+                let tile = Engine { kernels, tuning }.packed_tile(depth);
+                let is_plain = std::ptr::fn_addr_eq(tile, kernels.packed);
+                let has_them = isa.to_string() == "avx512";
+                assert_eq!(!is_plain, is_wanted && has_them, "{kind} {depth} on {isa}");
+            }
+        }
     }
 }

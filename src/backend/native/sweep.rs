@@ -314,7 +314,7 @@ pub unsafe fn down_panels(
 ) {
     let (family, a) = (engine.widest(), panels.first);
     let tile = if b.has_dense_columns() {
-        engine.packed
+        engine.packed_tile(a.cols)
     } else {
         family.tile(family.height, family.width(family.height))
     };
