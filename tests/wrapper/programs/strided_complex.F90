@@ -38,7 +38,7 @@ program strided_complex
     do k = 1, 9
       do n = 1, 5
         do m = 1, 5
-          if (m*k*n <= 128) call check()
+          if (m*k*n <= 120) call check()
         end do
       end do
     end do

@@ -45,7 +45,7 @@ impl<'a> ComplexSum<'a> {
 
     /// An element of x or of y, in its lanes.
     pub fn factor(&self, code: &mut Builder, side: usize, address: &str) -> Vector {
-        let address = code.convert(address, &format!("!fir.ref<{}>", self.element), ADDRESS);
+        let address = code.convert(address, format!("!fir.ref<{}>", self.element), ADDRESS);
         let parts = Vector::load(code, &address, self.number, 2);
         parts.picked(code, PARTS[side].into_iter())
     }
