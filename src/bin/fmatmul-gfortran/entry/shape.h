@@ -73,6 +73,9 @@ INLINE enum code code_for(struct product p, index lanes, int category) {
     return KEEPING_C;
   int dense = is_dense(p);
   int may_keep_a = p.m <= KEPT && is_constant_within(p.k, KEPT);
+  /* At -O3 GCC then fills each vector with two columns: real(4) 4x4x100 takes 42 ns, not 70 (Emerald Rapids). */
+  if (may_keep_a && p.m == p.k && 2 * p.m == lanes && category != COMPLEX)
+    return KEEPING_A;
   if (IS_CONSTANT(dense) && dense && p.m >= (may_keep_a ? 4 : 2) && p.m <= SUMS * lanes)
     return BY_VECTORS;
   if (may_keep_a)
