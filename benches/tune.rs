@@ -61,6 +61,7 @@ fn class_of(threshold: &str) -> Option<Class> {
         _ if starts(&["half_width_below_bytes"]) => {
             class(&[[8..=2000, 9..=1000, 1..=1]], &["nn", "tn"], 60)
         }
+        _ if starts(&["half_width_real"]) => class(&[[12..=100, 12..=100, 1..=1]], &["tn"], 80),
         _ if starts(&["half_width"]) => class(&[[9..=200, 17..=200, 2..=64]], &["nn"], 80),
         _ if starts(&["reread"]) => class(
             &[[500..=9000, 4..=30, 5..=30], [4..=24, 999..=9000, 5..=24]],

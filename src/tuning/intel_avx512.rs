@@ -34,8 +34,10 @@ pub const TUNING: Tuning = Tuning {
     // On Skylake too. With the default's strip of `b`, it gains 1 to 3% from 500 a side.
     a_block_eighths: 4,
 
-    // On an Emerald Rapids they gain 20% at this depth, the least that they take, and 50% from 128.
+    // These two are from an Emerald Rapids. Word pairs gain 20% at their least depth, and 50% from 128.
     word_pairs_from_depth: 16,
+    // So far one call does the product. Squares gain 15 to 60%, and a few long rows lose 10%. Dense columns would tie.
+    half_width_real_below_bytes: 10 << 10,
 
     // Half of L1, with which the others were measured.
     reread_bytes: 16 << 10,

@@ -106,6 +106,8 @@ table! {
     half_width_below_bytes,
     /// and take columns below this many registers if their last one would be half empty.
     half_width_below_registers,
+    /// On any CPU they multiply the dense rows of a real matrix below this size by a vector, unless those are long enough to align.
+    half_width_real_below_bytes,
     /// A matrix of this many bytes, times a vector, asks for the memory that follows it.
     fetched_slice_bytes,
     /// Up to this size a matrix times a vector is one 256-bit tile, even if that reads it out of order.

@@ -68,6 +68,7 @@ pub const TUNING: Tuning = Tuning {
     // It has no 512-bit registers.
     half_width_below_bytes: 1,
     half_width_below_registers: 1,
+    half_width_real_below_bytes: 1,
     // Any such hint loses 10% or more.
     fetched_slice_bytes: NEVER,
     // From L1 they gain 20 to 70%. From memory they tie here, and lose up to half at 25 KB.

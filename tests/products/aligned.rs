@@ -50,6 +50,7 @@ fn aligning_changes_no_bit_and_no_flag() {
     for (settings, kind, [m, k], layout) in cases() {
         let tuning = Box::leak(Box::new(Tuning {
             aligned_row_bytes: usize::MAX,
+            half_width_real_below_bytes: 1,
             ..*settings.tuning
         }));
         let tiny = if kind.part() == Kind::Real4 {

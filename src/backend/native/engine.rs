@@ -61,10 +61,14 @@ impl Engine {
             return self;
         }
         let elements = rows.saturating_mul(depth);
-        let bytes = elements.saturating_mul(self.element_bytes as usize);
+        let (size, tuning) = (self.element_bytes as usize, self.tuning);
+        let (bytes, is_real) = (elements.saturating_mul(size), !self.kinds[0].is_complex());
         // Wide registers are better at transposing short rows, and at adding up complex columns.
-        let may_pay = depth > self.rows.len() + 1 && (has_dots || !self.kinds[0].is_complex());
-        self.at_half_width_if(may_pay && bytes < self.tuning.half_width_below_bytes)
+        let may_pay = depth > self.rows.len() + 1 && (has_dots || is_real);
+        let is_short = (is_real && has_dots)
+            && bytes < tuning.half_width_real_below_bytes
+            && depth * size < tuning.aligned_row_bytes;
+        self.at_half_width_if(may_pay && (is_short || bytes < tuning.half_width_below_bytes))
     }
 
     /// The same for outer tiles over so many rows.
@@ -101,9 +105,31 @@ impl Deref for Engine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::element::Kind::{Integer2, Integer4};
+    use crate::element::Kind::{Complex8, Integer2, Integer4, Real8};
     use crate::tuning::CpuFamily::{IntelAvx512, Zen4};
     use fmatmul_kernels::simd::Isa;
+
+    #[test]
+    fn short_real_rows_times_a_vector_take_256_bits_on_intel() {
+        for isa in Isa::available() {
+            for (kind, rows, depth, has_dots, is_narrow) in [
+                (Real8, 30, 30, true, true),
+                (Real8, 30, 30, false, false),
+                (Real8, 12, 100, true, false),
+                (Real8, 40, 40, true, false),
+                (Complex8, 20, 20, true, false),
+            ] {
+                let (kernels, tuning) =
+                    (TILES.of(isa).uniform(kind).unwrap(), IntelAvx512.tuning());
+                let chosen = Engine { kernels, tuning }.for_vector(rows, depth, has_dots);
+                let wanted = kernels.half_width.filter(|_| is_narrow).unwrap_or(kernels);
+                assert!(
+                    std::ptr::eq(chosen.kernels, wanted),
+                    "{kind} {rows}x{depth}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn deep_integer4_panels_take_word_pairs_on_intel() {
