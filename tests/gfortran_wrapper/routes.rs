@@ -40,6 +40,17 @@ fn three_constant_rows_times_any_columns_are_exact_and_inline() {
 }
 
 #[test]
+fn four_rows_of_four_bytes_times_any_columns_are_exact_and_inline() {
+    let folder = Folder::with("p.f90", include_str!("programs/four_rows.f90"));
+    for gfortran in Gfortran::ALL {
+        folder.compile(gfortran, "-O3 -march=native p.f90");
+        let (outcome, profile) = folder.program().profiled();
+        assert_eq!((&*outcome.stdout, profile.calls()), ("PASS\n", 1));
+        assert_eq!(profile.sites[0].shape, [4, 4, 9000]);
+    }
+}
+
+#[test]
 fn run_time_extents_choose_the_route_and_wrong_ones_stop() {
     let folder = Folder::with("p.f90", include_str!("programs/routes.f90"));
     for gfortran in Gfortran::ALL {
