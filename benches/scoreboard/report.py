@@ -80,8 +80,11 @@ def summary(comparison: Comparison, results: Sequence[Result]) -> list[str]:
     typical = [speed for cell, speed in speeds.items() if not (isinstance(cell, Cell) and cell.values == "wide")]
     mean = geometric_mean(typical or speeds.values())
     cell, worst = min(speeds.items(), key=lambda item: item[1])
+    missing = [peer for peer in target.peers if any(result.absent.get(peer) == "missing" for result in results)]
     if any(result.absent.get(comparison.contender) in FAULTS for result in results):
         met = "no: wrong or crashed"
+    elif missing:
+        met = f"not judged without {', '.join(missing)}"
     elif target.mean:
         met = "yes" if mean >= target.mean and worst >= (target.worst or 0) else "no"
     else:
