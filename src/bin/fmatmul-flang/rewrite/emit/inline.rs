@@ -83,55 +83,57 @@ impl<'u, 'a> Inline<'u, 'a> {
         }
     }
 
-    /// Along each line of the result, with that line's factors in registers.
-    fn shallow(&self, code: &mut Builder, [m, _, n]: &[String; 3], depth: u64) {
+    fn shallow(&self, code: &mut Builder, extents: &[String; 3], depth: u64) {
+        let Some(complex) = self.complex_sum.as_ref().filter(|x| x.suits_any_depth()) else {
+            let load = |code: &mut Builder, side, at: At| self.operand(code, side, at);
+            return self.along_lines(code, extents, depth, load, |code, terms| {
+                let zero = self.arithmetic.zero(code);
+                (terms.iter()).fold(zero, |sum, [x, y]| self.multiply_add(code, &sum, x, y))
+            });
+        };
+        let load = |code: &mut Builder, side, at: At| self.complex_factor(code, complex, side, at);
+        self.along_lines(code, extents, depth, load, |code, terms| {
+            let zero = complex.zero(code);
+            let add = |sum, &term| complex.add_term(code, &sum, term, false);
+            let sum = terms.iter().fold(zero, add);
+            complex.total(code, &sum, self.arithmetic)
+        });
+    }
+
+    /// Along each line of the result, with that line's factors in registers. A term is an element of x and one of y.
+    fn along_lines<Factor>(
+        &self,
+        code: &mut Builder,
+        [m, _, n]: &[String; 3],
+        depth: u64,
+        load: impl Fn(&mut Builder, usize, At) -> Factor,
+        sum_of: impl Fn(&mut Builder, &[[&Factor; 2]]) -> String,
+    ) {
         let is_row = self.axes[2] == [2];
         let (passing, [lines, length]) =
             (usize::from(is_row), if is_row { [m, n] } else { [n, m] });
         let inner: Vec<_> = (1..=depth).map(|l| code.index(l)).collect();
-        let along =
-            |code: &mut Builder, line: &str, sum_at: &dyn Fn(&mut Builder, At) -> String| {
-                code.repeat(&self.range(length, 1), |code, position| {
-                    let at = match is_row {
-                        true => [line, &inner[0], position],
-                        false => [position, &inner[0], line],
-                    };
-                    let sum = sum_at(code, at);
-                    self.finish(code, &[sum], &[at]);
-                });
-            };
+        let factors = |code: &mut Builder, side, row: &str, col: &str| -> Vec<_> {
+            (inner.iter().map(|l| load(code, side, [row, l, col]))).collect()
+        };
         code.repeat(&self.range(lines, 1), |code, line| {
-            match self.complex_sum.as_ref().filter(|x| x.suits_any_depth()) {
-                Some(complex) => {
-                    let factor = |l: &String| {
-                        self.complex_factor(code, complex, 1 - passing, [line, l, line])
-                    };
-                    let factors: Vec<_> = inner.iter().map(factor).collect();
-                    along(code, line, &|code, [row, _, col]| {
-                        let mut sum = complex.zero(code);
-                        for (l, factor) in inner.iter().zip(&factors) {
-                            let element =
-                                self.complex_factor(code, complex, passing, [row, l, col]);
-                            sum = complex.add_term(code, &sum, [&element, factor], false);
-                        }
-                        complex.total(code, &sum, self.arithmetic)
-                    });
-                }
-                None => {
-                    let factor = |l: &String| self.operand(code, 1 - passing, [line, l, line]);
-                    let factors: Vec<_> = inner.iter().map(factor).collect();
-                    along(code, line, &|code, [row, _, col]| {
-                        let mut sum = self.arithmetic.zero(code);
-                        for (l, factor) in inner.iter().zip(&factors) {
-                            let mut pair = [factor; 2];
-                            let element = self.operand(code, passing, [row, l, col]);
-                            pair[passing] = &element;
-                            sum = self.multiply_add(code, &sum, pair[0], pair[1]);
-                        }
-                        sum
-                    });
-                }
-            }
+            let held = factors(code, 1 - passing, line, line);
+            code.repeat(&self.range(length, 1), |code, position| {
+                let [row, col] = if is_row {
+                    [line, position]
+                } else {
+                    [position, line]
+                };
+                let next = factors(code, passing, row, col);
+                let [x, y] = if is_row {
+                    [&held, &next]
+                } else {
+                    [&next, &held]
+                };
+                let terms: Vec<_> = x.iter().zip(y).map(|(x, y)| [x, y]).collect();
+                let sum = sum_of(code, &terms);
+                self.finish(code, &[sum], &[[row, &inner[0], col]]);
+            });
         });
     }
 
