@@ -1,6 +1,6 @@
 //! For CPUs that have not been measured: the values of the family that has been measured most.
 
-use super::table::Tuning;
+use super::table::{NEVER, Tuning};
 use super::zen2_3;
 
 pub const TUNING: Tuning = Tuning {
@@ -10,5 +10,7 @@ pub const TUNING: Tuning = Tuning {
     other_blas_from_extent: 512,
     // It takes a step more where additions and multiply-adds share their units.
     unfused_start_below_depth: 1,
+    // It suits the small L1 and L2 of that family.
+    short_pass_depth: NEVER,
     ..zen2_3::TUNING
 };

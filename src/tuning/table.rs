@@ -123,6 +123,8 @@ table! {
     a_block_eighths,
     /// A tile's strip of `b`, in twelfths of L1.
     b_strip_twelfths,
+    /// The most terms in a pass of complex(8), or over a `b` that is gathered or transposed as it is packed.
+    short_pass_depth,
     /// Up to this many columns, `a` is read in place, unless that takes many shallow passes.
     few_columns,
     /// Up to this many tiles down, the rows of a transposed `b` are read in place.

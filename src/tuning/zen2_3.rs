@@ -81,6 +81,8 @@ pub const TUNING: Tuning = Tuning {
     a_block_eighths: 3,
     // It gains 1 to 3% over 4, from 500 a side.
     b_strip_twelfths: 6,
+    // It gains 1 to 3% from 300 a side. Other passes tie, or lose 3% where `a` is transposed.
+    short_pass_depth: 192,
     few_columns: 32,
     // It gains 20% at 40 rows.
     few_row_tiles: 4,

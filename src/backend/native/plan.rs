@@ -5,6 +5,7 @@ use super::choice::{self, Along, Tiles, is_small};
 use super::engine::Engine;
 use super::stack::{CACHE_LINE, STACK_BYTES};
 use super::sweep::{COLUMN_GROUP, streaming_height};
+use crate::element::Kind;
 use crate::host::caches::Caches;
 use crate::tuning::Tuning;
 use crate::view::{Matrix, Product};
@@ -242,6 +243,9 @@ impl Plan {
         };
         let mut most_depth =
             caches.l1 * tuning.b_strip_twelfths / 12 / (tile_cols.max(3) * b_size.max(4));
+        if self.engine.kinds[..2] == [Kind::Complex8; 2] {
+            most_depth = most_depth.min(tuning.short_pass_depth);
+        }
         if product.b.has_dense_columns() {
             self.pack_b |= m > tuning.pack_b_from_rows && n > tuning.few_columns;
             if !self.pack_b && m <= tuning.streaming_row_tiles * tile_rows {
@@ -251,10 +255,12 @@ impl Plan {
         } else if n > tuning.few_columns {
             self.pack_b |= m > tuning.few_row_tiles * tile_rows;
             let is_far = exceeds(&product.b, tuning.far_b_bytes);
-            if !self.pack_b && is_far && m <= tuning.streaming_row_tiles * tile_rows {
+            if self.pack_b {
+                most_depth = most_depth.min(tuning.short_pass_depth);
+            } else if is_far && m <= tuning.streaming_row_tiles * tile_rows {
                 most_depth = tuning.many_streams;
                 self.result_block.1 = lines_in(caches.l2 / 2, m * c_size, COLUMN_GROUP);
-            } else if !self.pack_b && columns_collide(&product.b.transposed(), tuning) {
+            } else if columns_collide(&product.b.transposed(), tuning) {
                 most_depth = most_depth.min(tuning.shallow_depth);
             }
         }
