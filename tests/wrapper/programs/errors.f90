@@ -5,7 +5,8 @@ program errors
   real(8) :: rotation(3, 3), point(3)
   character(2) :: argument
   real :: single(4)
-  integer :: choice, m, i
+  integer :: counts(3, 3), pairs(3, 3) = 1, choice, m, none, i
+  logical :: paths(3, 3), links(3, 3) = .true.
 
   call get_command_argument(1, argument)
   read (argument, *) choice
@@ -13,6 +14,7 @@ program errors
   allocate (tall(2_8**merge(28, 32, choice == 7), 0), wide(0, 2_8**merge(28, 32, choice == 7)))
   rotation = 1
   m = size(c, 1)
+  none = size(tall, 2)
   select case (choice)
   case (1)
     c = matmul(a, b) ! stops: unacceptable operand shapes (2x3, 4x5)
@@ -52,8 +54,16 @@ program errors
     forall (i = 1:2) b(:m, i) = matmul(rotation, point) ! stops: the result has shape 2, but the product has shape 3
   case (19)
     a = a + matmul(c, c) / v(1) / v(2) ! stops: the result has shape 2x3, but the product has shape 2x2
+  case (20)
+    c(:none, :) = matmul(a(:none, :), b(:, :m)) ! stops: unacceptable operand shapes (0x3, 4x2)
+  case (21)
+    v(:m) = v(:m) + matmul(transpose(a(:, :none)), c(:, 1)) ! stops: the result has shape 2, but the product has shape 0
+  case (22)
+    counts(:m, :none) = matmul(pairs(:m, :), pairs(:m, :none)) ! stops: unacceptable operand shapes (2x3, 2x0)
+  case (23)
+    paths(:m, :m) = matmul(links(:none, :), links(:, :m)) ! stops: the result has shape 2x2, but the product has shape 0x2
   end select
-  print *, a, b, c, v, point, single
+  print *, a, b, c, v, point, single, counts, paths
 contains
   subroutine show(x)
     real(8), intent(in) :: x(:, :)

@@ -10,6 +10,7 @@ use super::inline::Inline;
 use super::stack::Slot;
 use super::typed;
 use super::update::Update;
+use crate::ir::Element;
 use crate::rewrite::model::{Scaling, limits};
 
 const ASSIGN: &str = "fmatmul_assign";
@@ -137,12 +138,20 @@ fn call_directly<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     code.branch(
         &is_taken,
         |code| typed::call(code, entry, update, &extents),
-        |code| {
-            update.outline_in(code, Helper::cold(), |code, update| {
-                call_with_descriptors(code, MISMATCH, update);
-            });
-        },
+        |code| report_shapes(code, update),
     );
+}
+
+/// For shapes that were not found to conform. It returns if flang has only left a negative extent in an empty array.
+pub fn report_shapes<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
+    update.outline_in(code, Helper::cold(), |code, update| {
+        let entry = match update.element {
+            // A logical update would be refused for its type.
+            Element::Logical { .. } => ASSIGN,
+            _ => MISMATCH,
+        };
+        call_with_descriptors(code, entry, update);
+    });
 }
 
 fn call_with_descriptors(code: &mut Builder, entry: &'static str, update: &Update) {
