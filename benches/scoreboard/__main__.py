@@ -59,6 +59,7 @@ def parse_options() -> argparse.Namespace:
         "--sweep", type=cell_argument, metavar="CELL", help="time sizes from 1 up, such as 'real8 300', and list cliffs"
     )
     add("--worst", type=int, default=10, metavar="N", help="how many cells the row cliffs lists (default: 10)")
+    add("--seed", type=int, metavar="N", help="draw the shapes of the row cliffs at random, from this seed")
     add("--step", type=int, default=1, help="the sweep's step (default: 1)")
     add("--plot", type=Path, metavar="SVG", help="write the sweep's plot")
     add("--without", type=re.compile, default="^$", metavar="REGEX", help="leave out the contenders whose name matches")

@@ -179,7 +179,8 @@ class Scoreboard:
         print(f"### limits\n\n{table(('cell', 'fmatmul', 'FMA peak or read bandwidth', 'share'), lines)}", flush=True)
 
     def print_cliffs(self) -> None:
-        cases = [case for case in cliffs.all_cases() if self.options.match.search(str(case))]
+        shapes = cliffs.SHAPES if self.options.seed is None else cliffs.drawn_shapes(self.options.seed)
+        cases = [case for case in cliffs.all_cases(shapes) if self.options.match.search(str(case))]
         if not cases:
             return
         program = cliffs.build_program(self.builder, self.subject, cases)

@@ -13,7 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from math import prod
 from pathlib import Path
+from random import Random
 from statistics import geometric_mean
 
 from building import Builder, driver
@@ -51,6 +53,8 @@ SHAPES: list[Shape] = [
     *((30, 3, 1), (2000, 3, 1), (2000, 1, 1), (1, 3, 30), (1, 3, 2000)),
     *((0, 5, 1), (1, 0, 5), (20, 0, 20)),
 ]
+# Drawn shapes have no more multiply-adds, so that their arrays fit the room in cliffs.c.
+MOST_DRAWN_WORK = 1 << 16
 # The step down a column of c, a and b.
 STRIDES = {"": (1, 1, 1), "alternate": (1, 2, 2), "reversed": (1, -1, 1), "spread": (2, 1, 2)}
 FILLINGS = ("", "sparse", "false")
@@ -162,11 +166,27 @@ def all_kernels() -> Iterator[Kernel]:
             yield from (Kernel(pair, form, each) for each in (None, "", *constants))
 
 
-def all_cases() -> Iterator[Case]:
+def drawn_shapes(seed: int) -> list[Shape]:
+    """As many as SHAPES has, but none that the limits were tuned on. Most are small, and many are thin."""
+    random = Random(seed)
+
+    def extent() -> int:
+        short, long = (round(2 ** random.uniform(1, bits)) for bits in (7, 13))
+        return random.choices((1, CONSTANT, short, long), weights=(5, 2, 9, 4))[0]
+
+    shapes: list[Shape] = []
+    while len(shapes) < len(SHAPES):
+        shape = extent(), extent(), extent()
+        if prod(shape) <= MOST_DRAWN_WORK and shape not in SHAPES + shapes:
+            shapes.append(shape)
+    return shapes
+
+
+def all_cases(shapes: Sequence[Shape]) -> Iterator[Case]:
     for kernel in all_kernels():
         strides = STRIDES if kernel.constants is None else [""]
         fillings = FILLINGS if kernel.pair.result.category == "logical" else [""]
-        yield from (Case(kernel, *each) for each in product(filter(kernel.takes, SHAPES), strides, fillings))
+        yield from (Case(kernel, *each) for each in product(filter(kernel.takes, shapes), strides, fillings))
 
 
 def objects(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> list[Path]:
