@@ -235,7 +235,10 @@ fn small_products_of_one_kind_take_the_shortcut() {
             ([1, 9, 7], true),
             ([300, 70, 1], true),
             ([3, 0, 3], false),
-            ([130, 2, 2], false),
+            ([3071, 2, 2], true),
+            ([40, 1, 298], true),
+            ([40, 130, 41], false),
+            ([3072, 2, 2], false),
         ] {
             for (form, as_vector) in forms.into_iter().zip([true, false].into_iter().cycle()) {
                 let as_vector = as_vector && form != Form::TRANSPOSE_Y;
@@ -366,7 +369,8 @@ fn every_packed_edge_is_right() {
                 Form::TRANSPOSE_X,
                 Form::TRANSPOSE_X | Form::TRANSPOSE_Y,
             ]) {
-                for n in [5, 129] {
+                // The second has too many elements to go without a plan.
+                for n in [5, 129.max(12_289 / (m + k) + 1)] {
                     assert_ne!(
                         Trial::plain(kinds, [m, k, n], form).check(&settings).name(),
                         "loops"

@@ -121,6 +121,7 @@ fn parts_and_blocks_of_thin_products_match_the_reference() {
     let shape = prop_oneof![
         4 => [2..6usize, 129..700, 2..6],
         2 => [129..400usize, 1..12, 2..5],
+        1 => [2100..2400usize, 3..7, 3..5],
         1 => [Just(130), Just(520), Just(1)],
     ];
     let settings = engines(3).last().unwrap();

@@ -33,7 +33,7 @@ fn the_engine_computes_updates() {
             1 => select(converted.clone()),
         ];
         // Emulators run few cases, and packed shapes are rare.
-        let shapes = prop_oneof![20 => shape(), 1 => [129..140usize, 33..40, 33..50]];
+        let shapes = prop_oneof![20 => shape(), 1 => [170..181usize, 33..40, 33..50]];
         assert_eq!(
             names(check_many(updates(kinds, shapes), 10, &settings)),
             [

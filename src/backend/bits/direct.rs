@@ -21,7 +21,13 @@ const WIDE: usize = 32;
 /// Elements of a dot product between two tests for a true one, or a quarter of those before if that is more.
 const STRETCH: usize = 512;
 
-/// Whether a product of no more columns than rows is best computed here.
+/// Whether each column of the result is the union of a few, in whole registers.
+#[inline]
+pub fn has_shallow_columns(Product { c, a, .. }: &Product) -> bool {
+    a.cols <= FEW && a.has_dense_columns() && c.has_dense_columns() && c.rows >= WIDE
+}
+
+/// Whether a product of no more columns than rows, or with [shallow columns](has_shallow_columns), is best computed here.
 #[inline]
 pub fn pays(product @ Product { c, a, b }: &Product) -> bool {
     let (m, k, n) = product.shape();

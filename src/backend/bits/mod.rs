@@ -36,7 +36,7 @@ pub fn useful_threads(product: &Product, tuning: &Tuning) -> usize {
 /// Computes a logical product that is not empty.
 pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> Outcome {
     // Not a copy where it can be avoided: that would wait for the stores which have just made the product.
-    let tall = match product.c.cols > product.c.rows {
+    let tall = match product.c.cols > product.c.rows && !direct::has_shallow_columns(product) {
         true => &product.transposed(),
         false => product,
     };

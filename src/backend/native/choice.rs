@@ -7,7 +7,7 @@ use fmatmul_kernels::Kernels;
 /// The most elements in the three matrices of a small product: those of 64×64×64.
 const SMALL_ELEMENTS: usize = 3 * 64 * 64;
 /// Its most rows or columns. Longer lines of tiles are better run down than across.
-const SMALL_SIDE: usize = 128;
+pub const SMALL_SIDE: usize = 128;
 
 // The limits for reading in place follow from the loops, and `scripts/bench cliffs` has cells on both sides of each.
 
@@ -35,7 +35,13 @@ pub enum Tiles {
 #[inline(always)]
 pub fn is_small((m, k, n): (usize, usize, usize)) -> bool {
     let all = m.wrapping_sub(1) | k.wrapping_sub(1) | n.wrapping_sub(1);
-    all < 64 || (all < SMALL_SIDE && m * k + k * n + m * n <= SMALL_ELEMENTS)
+    all < 64 || (all < SMALL_SIDE && has_few_elements((m, k, n)))
+}
+
+/// For extents whose products do not overflow.
+#[inline(always)]
+pub fn has_few_elements((m, k, n): (usize, usize, usize)) -> bool {
+    m * k + k * n + m * n <= SMALL_ELEMENTS
 }
 
 /// Whether the transposed product would give the tiles the dense columns they write best.
@@ -62,6 +68,8 @@ pub fn dots_pay(engine: Engine, (m, k, n): (usize, usize, usize)) -> bool {
     let pay = n == 1 || (n == 2 && m <= tuning.dot_pair_rows)
         // Outer tiles would be one register high.
         || (m <= lanes && k >= tuning.dot_depth_per_row * m)
+        // They would take one element at a time.
+        || (m.min(lanes) > 1 && engine.outer_for(m).lanes == 1)
         || (n <= tuning.dot_columns && k >= tuning.dot_registers_per_column * lanes * n);
     pay && engine.dot_for(k).is_some()
 }
@@ -142,6 +150,16 @@ impl Along {
     #[inline(always)]
     pub fn is_one_pass(rows: usize, depth: usize) -> bool {
         depth <= ONE_TILE && rows > ONE_TILE
+    }
+
+    /// Whether the tiles that convert rows of `a` repay a dense copy of `b`, which they need.
+    #[inline(always)]
+    pub fn wants_dense_b(self, engine: Engine, Product { a, b, .. }: &Product) -> bool {
+        self != Self::Columns
+            && a.kind.signed() != engine.kinds[0]
+            && a.rows > 2
+            && a.has_dense_rows()
+            && !b.has_dense_columns()
     }
 
     /// Whether the lines of `a` are dense, and fill the widest register once converted.

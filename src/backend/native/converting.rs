@@ -14,9 +14,10 @@ pub fn multiply(engine: Engine, update: &Update) -> bool {
     let along = choice::in_place(engine, product);
     let is_uniform = engine.kinds == [a.kind; 3] && c.cols == 1;
     let converts_b = b.kind.signed() != engine.kinds[1];
+    let has_room = b.rows * b.cols * engine.kinds[1].size() <= STACK_BYTES;
     if !(along.is_some() || is_uniform)
         || c.kind.signed() != engine.kinds[2]
-        || (converts_b && b.rows * b.cols * engine.kinds[1].size() > STACK_BYTES)
+        || (converts_b && !has_room)
     {
         return false;
     }
@@ -28,7 +29,7 @@ pub fn multiply(engine: Engine, update: &Update) -> bool {
             None => small::multiply(engine, product, epilogue),
         }
     };
-    match converts_b {
+    match converts_b || (has_room && along.is_some_and(|x| x.wants_dense_b(engine, product))) {
         false => run(product),
         true => on_stack::<STACK_BYTES>(|memory| {
             // SAFETY: it fits.

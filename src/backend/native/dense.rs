@@ -5,6 +5,7 @@
 
 #![allow(unsafe_op_in_unsafe_fn)]
 
+use super::choice::SMALL_SIDE;
 use super::engine::Engine;
 use super::panels::whole_tiles;
 use super::stack::on_stack;
@@ -22,7 +23,7 @@ const ROW_BYTES: usize = 2 << 10;
 
 /// From this many strips, going down makes fewer calls than going across: 10 to 15% at 100×10×10 on Zen 3.
 const DOWN_FROM_STRIPS: usize = 3;
-/// Then all of `a` must stay in L1.
+/// So much of `a` stays in L1 meanwhile. A taller one than a small product has is cut into such blocks.
 const DOWN_BYTES: usize = 16 << 10;
 
 #[inline(always)]
@@ -130,11 +131,11 @@ unsafe fn in_outer_tiles(
         starts_unfused: layout.k < engine.tuning.unfused_start_below_depth,
     };
     let engine = engine.for_rows(run.rows);
-    let mut family = engine.covering(run.rows);
+    let (mut family, size) = (engine.covering(run.rows), engine.element_bytes as usize);
     if run.rows >= DOWN_FROM_STRIPS * family.height * family.lanes
-        && run.rows * run.depth * engine.element_bytes as usize <= DOWN_BYTES
+        && (run.rows > SMALL_SIDE || run.rows * run.depth * size <= DOWN_BYTES)
     {
-        down_whole_strips(family, run, layout.n);
+        down_whole_strips(family, run, layout.n, size);
         if run.rows == 0 {
             return;
         }
@@ -143,14 +144,30 @@ unsafe fn in_outer_tiles(
     sweep::cover_run(engine, family, family.lanes, run, layout.n);
 }
 
-/// One call for each group of columns. It leaves the run at the rows that remain.
+/// It leaves the run at the rows that remain.
 #[inline(never)]
-unsafe fn down_whole_strips(family: &Family, run: &mut Run, cols: usize) {
-    let (rows, width) = (family.height * family.lanes, family.width(family.height));
-    let tiles = whole_tiles(run.rows, rows, rows / 2);
-    let (rest, corner) = (run.rows - tiles * rows, (run.b.ptr, run.c.ptr));
-    (run.rows, run.tiles) = (rows, tiles);
+unsafe fn down_whole_strips(family: &Family, run: &mut Run, cols: usize, size: usize) {
+    let rows = family.height * family.lanes;
+    let mut tiles = whole_tiles(run.rows, rows, rows / 2);
+    let (rest, strip_bytes) = (run.rows - tiles * rows, rows * run.depth * size);
     (run.a.next, run.c.next) = (rows as isize * run.a.row, rows as isize * run.c.row);
+    run.rows = rows;
+    while tiles > 0 {
+        run.tiles = match tiles * strip_bytes <= DOWN_BYTES {
+            true => tiles,
+            false => (DOWN_BYTES / strip_bytes).max(1),
+        };
+        tiles -= run.tiles;
+        down_each_group(family, run, cols);
+    }
+    (run.rows, run.tiles, run.a.next) = (rest, 1, 0);
+}
+
+/// One call for each group of columns. It leaves the run below its tiles.
+#[inline(always)]
+unsafe fn down_each_group(family: &Family, run: &mut Run, cols: usize) {
+    let (width, corner) = (family.width(family.height), (run.b.ptr, run.c.ptr));
+    let tiles = run.tiles;
     let mut left = cols;
     while left > 0 {
         let group = match left {
@@ -165,7 +182,7 @@ unsafe fn down_whole_strips(family: &Family, run: &mut Run, cols: usize) {
     }
     run.a.ptr = run.a.ptr.wrapping_offset(tiles as isize * run.a.next);
     run.c.ptr = corner.1.wrapping_offset(tiles as isize * run.c.next);
-    (run.b.ptr, run.rows, run.tiles, run.a.next) = (corner.0, rest, 1, 0);
+    run.b.ptr = corner.0;
 }
 
 #[inline(never)]

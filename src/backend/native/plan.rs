@@ -194,10 +194,8 @@ impl Plan {
         if along == Along::Columns {
             // Every pass reads and writes this part of `c`.
             self.result_block.0 = balanced(m, caches.l1 / 2 / size);
-        } else if self.pack_a && m > 2 && product.a.has_dense_rows() {
-            // Converting tiles need it dense.
-            self.pack_b |= !product.b.has_dense_columns();
         }
+        self.pack_b |= along.wants_dense_b(self.engine, product);
         (self.tiles, self.pack_a) = (Tiles::InPlace(along), false);
         // Later columns of `b` find a step's part of `a` in L2, and later rows the pass's part of `b`.
         let lines = if n > 1 && along == Along::Columns {

@@ -6,7 +6,7 @@
 // Each branch checks the layout that its sweep needs, and passes on the contract above.
 #![allow(unsafe_op_in_unsafe_fn)]
 
-use super::choice::{self, Tiles, is_small};
+use super::choice::{self, Tiles, has_few_elements, is_small};
 pub use super::dense::{held_tile as held, multiply as multiply_dense};
 use super::engine::Engine;
 use super::panels::pack;
@@ -22,6 +22,9 @@ use fmatmul_kernels::{Epilogue, HELD_DEPTH, HELD_ROWS};
 /// 3% of its time or more (Zen 3).
 const VECTOR_TERMS: usize = 1 << 17;
 
+/// Up to this depth, a thin product gains up to three times by having no plan. At twice that it loses a fifth (Zen 3).
+const THIN_DEPTH: usize = 64;
+
 /// Whether `a`'s columns, a large power of two apart, would evict each other from L1 on every pass.
 #[inline(always)]
 fn crowds_the_cache(engine: Engine, Layout { k, n, a, .. }: &Layout) -> bool {
@@ -29,13 +32,30 @@ fn crowds_the_cache(engine: Engine, Layout { k, n, a, .. }: &Layout) -> bool {
         && (1 << (a[1] | 4096).trailing_zeros()) * k >= engine.tuning.crowded_bytes
 }
 
-/// Whether [`multiply`] takes this shape: a small one, or for one thread, a vector product, many
-/// columns through a tiny `a`, or a deep product with a tiny result.
+/// Whether [`multiply`] takes this shape: a small one, a stream, or a thin one.
 #[inline(always)]
-pub fn takes((m, k, n): (usize, usize, usize)) -> bool {
-    let all = m.wrapping_sub(1) | k.wrapping_sub(1) | n.wrapping_sub(1);
-    let is_a_stream = || m == 1 || n == 1 || (m <= HELD_ROWS && (k <= HELD_DEPTH || n <= m));
-    is_small((m, k, n)) || (all < VECTOR_TERMS && is_a_stream() && m * k * n <= VECTOR_TERMS)
+pub fn takes(shape: (usize, usize, usize)) -> bool {
+    is_small(shape) || is_a_stream(shape) || is_thin(shape)
+}
+
+/// With as few elements as a small one. With fewer rows, a plan may find that its transpose is twice as fast.
+#[inline(always)]
+fn is_thin(shape @ (m, k, _): (usize, usize, usize)) -> bool {
+    m > HELD_ROWS && k <= THIN_DEPTH && has_short_sides(shape) && has_few_elements(shape)
+}
+
+/// For one thread: a vector product, many columns through a tiny `a`, or a deep product with a tiny result.
+#[inline(always)]
+pub fn is_a_stream((m, k, n): (usize, usize, usize)) -> bool {
+    has_short_sides((m, k, n))
+        && (m == 1 || n == 1 || (m <= HELD_ROWS && (k <= HELD_DEPTH || n <= m)))
+        && m * k * n <= VECTOR_TERMS
+}
+
+/// Their product then cannot overflow. False for empty shapes.
+#[inline(always)]
+fn has_short_sides((m, k, n): (usize, usize, usize)) -> bool {
+    (m.wrapping_sub(1) | k.wrapping_sub(1) | n.wrapping_sub(1)) < VECTOR_TERMS
 }
 
 /// A quicker test than [`takes`], which implies it wherever there is a [`held`] tile.

@@ -6,7 +6,7 @@ mod walk;
 
 pub use walk::Way;
 
-use super::choice::{dots_pay, is_row_major};
+use super::choice::{dots_pay, is_row_major, is_small};
 use super::engine::Engine;
 use super::panels::pack;
 use super::small;
@@ -28,7 +28,8 @@ pub fn takes(batch: &Batch, cpu: Cpu) -> bool {
     let product @ Product { c, a, b } = batch.pattern();
     (a.kind, b.kind) == (c.kind, c.kind)
         && TILES.of(cpu.isa).uniform(c.kind).is_some()
-        && small::takes(product.shape())
+        // Other thin members may be gathered into one large product.
+        && (is_small(product.shape()) || small::is_a_stream(product.shape()))
         && batch.update_of(product).suits_tiles()
 }
 
