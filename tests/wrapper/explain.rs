@@ -22,7 +22,7 @@ fn each_product_gets_its_route_and_the_reason() {
     let source = "subroutine s(a, b, c, r, p)
         real(8) :: a(:, :), b(:, :), c(:, :), r(3, 3)
         real(8), pointer :: p(:, :)
-        c = matmul(a, b) ! library, fused: it goes straight into the left-hand side; the library computes it above 128
+        c = matmul(a, b) ! library, fused: it goes straight into the left-hand side; the library computes it above 384
         c = c - matmul(a, b) ! library, fused: it updates the left-hand side in place;
         p = p - matmul(a, b) ! library, fused: it updates the left-hand side in place, unless they turn out to overlap
         r = matmul(r, r) ! inline, not fused: its extents are constant and small

@@ -45,12 +45,18 @@ fn agree_with_the_runtime(options: &str, seed: u64, longest: usize) {
         }
         proven += usize::from(case.is_foreseeable);
     }
-    assert!(proven > CASES / 2, "only {proven} kernels");
+    let least = CASES / if longest == 0 { 4 } else { 2 };
+    assert!(proven > least, "only {proven} kernels");
 }
 
 #[test]
 fn for_this_cpu() {
     agree_with_the_runtime("-O3 -march=native", 1, 32);
+}
+
+#[test]
+fn with_no_constant_extent() {
+    agree_with_the_runtime("-O3 -march=native", 4, 0);
 }
 
 #[test]

@@ -32,6 +32,8 @@ const TYPES: [[&str; 3]; 21] = [
     ["complex(8)", "complex(4)", "real(8)"],
     ["logical(4)", "logical(1)", "logical(4)"],
 ];
+/// With no constant extent, the types that have a kernel get more turns.
+const FIRST_OPEN_TYPE: usize = 3;
 /// The axes of c, a and b, and the product.
 const FORMS: [([&str; 3], &str); 8] = [
     (["mn", "mk", "kn"], "matmul(A, B)"),
@@ -57,6 +59,20 @@ const STATEMENTS: [&str; 9] = [
 ];
 const OPEN_AXES: [&str; 12] = ["", "", "", "", "m", "k", "n", "m", "k", "mn", "kn", "mkn"];
 const RUN_TIME_EXTENTS: [usize; 16] = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 19, 32, 47, 67, 139];
+/// With no constant extent, there are also these m, k and n: on both sides of each limit between the ways.
+const OPEN_SHAPES: [[&[usize]; 3]; 3] = [
+    [
+        &[3, 4, 7, 8, 9, 15, 16, 17, 31, 33, 47, 64, 65, 97, 130],
+        &[1, 2, 3],
+        &[1, 5],
+    ],
+    [&[1, 2, 3, 7, 8], &[4, 9, 20, 21, 64, 77], &[1, 3, 4]],
+    [
+        &[12],
+        &[7, 8, 13, 16, 17, 31, 32, 33, 63, 65, 95, 131],
+        &[1],
+    ],
+];
 
 /// Which elements of the caller's array a statement uses.
 #[derive(Clone, Copy, PartialEq)]
@@ -130,10 +146,15 @@ pub struct Case {
 }
 
 impl Case {
+    /// With a `longest` of 0, no extent is constant.
     fn new(rng: &mut Rng, longest: usize) -> Self {
-        let types = rng.choice(TYPES).unwrap();
+        let types = rng.choice(&TYPES[if longest == 0 { FIRST_OPEN_TYPE } else { 0 }..]);
+        let types = *types.unwrap();
         let (axes, product) = rng.choice(FORMS).unwrap();
-        let open = rng.choice(OPEN_AXES).unwrap();
+        let open = rng
+            .choice(OPEN_AXES)
+            .filter(|_| longest > 0)
+            .unwrap_or("mkn");
         let longest = if open.is_empty() {
             longest
         } else {
@@ -142,7 +163,11 @@ impl Case {
         let mut constants = ['m', 'k', 'n'].map(|axis| {
             let most = rng.choice([4, 9.min(longest), longest]).unwrap();
             let is_there = axes.concat().contains(axis);
-            let extent = if is_there { rng.usize(2..=most) } else { 1 };
+            let extent = if is_there {
+                rng.usize(2..=most.max(2))
+            } else {
+                1
+            };
             (!is_there || !open.contains(axis)).then_some(extent)
         });
 
@@ -195,6 +220,30 @@ impl Case {
             constants,
             statement,
         }
+    }
+
+    fn shapes(&self) -> Vec<[usize; 3]> {
+        let open = self.constants.iter().filter(|x| x.is_none()).count();
+        let lengths = RUN_TIME_EXTENTS.len();
+        let usual = |run: usize| {
+            let mut run_time = [run, (5 * run + 3) % 11, (3 * run + 1) % 10].into_iter();
+            (self.constants)
+                .map(|x| x.unwrap_or_else(|| RUN_TIME_EXTENTS[run_time.next().unwrap()]))
+        };
+        let mut shapes: Vec<_> = (0..lengths.min(1 + open * lengths)).map(usual).collect();
+        if self.constants.iter().all(|x| x.unwrap_or(1) == 1) {
+            let [rows, _, columns] = self.constants;
+            for [ms, ks, ns] in OPEN_SHAPES {
+                let pairs = ms.iter().flat_map(|m| ks.iter().map(move |k| (m, k)));
+                let all = pairs.flat_map(|(&m, &k)| ns.iter().map(move |&n| [m, k, n]));
+                // A vector on the left has its long side in the columns.
+                shapes.extend(all.map(|[m, k, n]| match rows {
+                    Some(_) => [1, k, m],
+                    None => [m, k, columns.unwrap_or(n)],
+                }));
+            }
+        }
+        shapes
     }
 
     fn heading(&self, name: &str, is_inner: bool) -> String {
@@ -272,13 +321,7 @@ impl Cases {
             plain.extend(names.iter().map(|name| case.entry(name)));
             let entries = format!("enter_ours{number}_, enter_plain{number}_");
             writeln!(declarations, "Entry {entries};").unwrap();
-            let open = case.constants.iter().filter(|x| x.is_none()).count();
-            let lengths = RUN_TIME_EXTENTS.len();
-            for run in 0..lengths.min(1 + open * lengths) {
-                let mut run_time = [run, (5 * run + 3) % 11, (3 * run + 1) % 10].into_iter();
-                let extents = case
-                    .constants
-                    .map(|x| x.unwrap_or_else(|| RUN_TIME_EXTENTS[run_time.next().unwrap()]));
+            for extents in case.shapes() {
                 let arrays = case.arrays.each_ref().map(|x| x.description(extents));
                 let ([m, k, n], arrays) = (extents, arrays.join(", "));
                 writeln!(

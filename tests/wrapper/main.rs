@@ -6,6 +6,7 @@ mod support;
 mod check;
 mod code;
 mod command_line;
+mod effort;
 mod explain;
 mod fallback;
 mod folder;

@@ -49,7 +49,7 @@ fn route(
             format!("a vector kernel computes it{limit}{condition}"),
         );
     }
-    let limit = limits::max_strided_work(geometry);
+    let limit = limits::max_work_for_strided_result(geometry);
     if !compiler.expands_matmul() || !limits::can_be_small(geometry) {
         ("library", "the library computes it".to_owned())
     } else if geometry.has_constant_extents() {

@@ -1,6 +1,7 @@
 //! Scalar operations in a result's type.
 
 use super::builder::{Builder, Typed};
+use super::vector::fenced;
 use crate::ir::{Element, Real};
 use crate::rewrite::model::{Factor, Scaling};
 
@@ -187,7 +188,11 @@ impl ElementOps {
     }
 
     pub fn store(&self, code: &mut Builder, value: &str, address: &str) {
-        let value = code.convert(value, &self.ty, &self.stored);
+        let mut value = code.convert(value, &self.ty, &self.stored);
+        if self.stored == "f32" {
+            // From two neighbouring stores, LLVM would make a vector whose spare lanes raise false flags.
+            value = fenced(code, &value, &self.stored);
+        }
         code.effect(format_args!(
             "fir.store {value} to {address} : !fir.ref<{}>",
             self.stored

@@ -183,6 +183,21 @@ impl<'a> Array<'a> {
         code.all(&conditions)
     }
 
+    /// The same array, for code that runs only if its first dimension [is dense](Self::is_dense).
+    pub fn with_dense_columns(&self, code: &mut Builder) -> Self {
+        if self.is_contiguous() {
+            return self.clone();
+        }
+        let (base, mut strides) = self.base_and_strides(code);
+        strides[0] = code.index(Element::parse(self.ty.element).map_or(0, Element::bytes));
+        let place = Place::Strided {
+            base,
+            extents: self.extents(code),
+            strides,
+        };
+        Self::new(self.ty.clone(), self.likely_strides.clone(), place)
+    }
+
     /// The same array, as a helper sees it.
     pub fn carried(&self, code: &mut Builder, helper: &mut Helper) -> Self {
         let place = match &self.place {

@@ -8,6 +8,7 @@ use super::symbols::Symbols;
 use crate::ir::Location;
 use crate::rewrite::model::Compiler;
 use std::fmt::{Display, Write};
+use std::ops::RangeInclusive;
 
 /// What C calls `void *`. On a parameter, `!fir.ref` would promise that no other one overlaps it.
 pub const POINTER: &str = "!fir.ptr<i8>";
@@ -132,6 +133,13 @@ impl<'s, 'a> Builder<'s, 'a> {
         self.value(format_args!(
             "arith.cmpi {predicate}, {left}, {right} : index"
         ))
+    }
+
+    /// One comparison of an index.
+    pub fn is_between(&mut self, value: &str, range: RangeInclusive<u64>) -> String {
+        let [least, room] = [*range.start(), range.end() - range.start()].map(|x| self.index(x));
+        let above = self.on_indices("subi", value, &least);
+        self.compare("ule", &above, &room)
     }
 
     pub fn all(&mut self, conditions: &[String]) -> String {

@@ -1,17 +1,15 @@
 //! Chooses, by an update's extents, between a vector kernel, unrolled code, loops and the library.
 
-use super::allocate::BUFFER_BYTES;
 use super::arithmetic::ElementOps;
-use super::array::Array;
 use super::builder::Builder;
 use super::empty::{unless_empty, unless_void};
 use super::guarded::{GuardedKernel, Route};
 use super::helper::Helper;
 use super::inline::Inline;
+use super::loops::{is_within, limit_of_loops, loops_or_call};
 use super::short_lines::ShortLines;
-use super::stack::Slot;
 use super::update::Update;
-use super::{library, typed};
+use super::{library, open_shapes, typed};
 use crate::rewrite::model::{KernelRange, limits};
 
 /// Where the code for small extents goes.
@@ -40,7 +38,7 @@ pub fn compute<'a>(
         }
         // Apart, or the smallest products would pay for the registers that its loops take.
         unrolled_or(code, update, |code| {
-            single_dot_or(code, update, |code| kernel_apart(code, update, &kernel))
+            open_shapes::compute(code, update, &kernel)
         });
     };
     match placement {
@@ -48,37 +46,6 @@ pub fn compute<'a>(
         Placement::Shared => update.outline(code, write),
     }
     Some(kernel.range(update))
-}
-
-fn kernel_apart<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, kernel: &GuardedKernel) {
-    update.outline_in(code, Helper::apart(), |code, update| {
-        kernel.write(code, update, |code, update| {
-            update.outline_in(code, Helper::apart(), loops_or_call)
-        })
-    })
-}
-
-/// flang vectorises one dot product of dense lines, and a kernel with three loops takes 12 ns longer to start (Zen 3).
-fn single_dot_or<'a>(
-    code: &mut Builder<'_, 'a>,
-    update: &Update<'a>,
-    otherwise: impl FnOnce(&mut Builder<'_, 'a>),
-) {
-    let mut single = update.clone();
-    single.geometry.arrays[2].extents.fill(Some(1));
-    let has_dense_lines = update.geometry.transposed == [true, false];
-    let kernel = has_dense_lines.then(|| GuardedKernel::of(&single, code.compiler));
-    let Some(kernel) = kernel.flatten() else {
-        return otherwise(code);
-    };
-    let ([m, _, n], one) = (update.extents(code), code.index(1));
-    let conditions = [m, n].map(|extent| code.compare("eq", &extent, &one));
-    let is_single = code.all(&conditions);
-    code.branch(
-        &is_single,
-        |code| kernel_apart(code, &single, &kernel),
-        otherwise,
-    );
 }
 
 fn without_kernel<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, placement: Placement) {
@@ -98,7 +65,13 @@ fn by_extents<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     if update.is_cheap_to_pass() {
         return jump_by_shape(code, update);
     }
-    let call: Route<'a> = |code, update| direct_call_or(code, update, call_unless_brief);
+    let call: Route<'a> = |code, update| {
+        direct_call_or(code, update, |code, update| {
+            open_shapes::dots_or(code, update, not_unrolled, |code| {
+                call_unless_brief(code, update)
+            })
+        })
+    };
     unrolled_or(code, update, |code| {
         match ShortLines::of(update, code.compiler) {
             Some(lines) => lines.write_or(code, update, call),
@@ -113,14 +86,15 @@ fn jump_by_shape<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
         update.outline_in(code, Helper::without_vectors(), |code, update| {
             direct_call_or(code, update, |code, update| {
                 unless_void(code, update, |code| {
-                    update.outline_in(code, Helper::apart(), call_unless_brief)
+                    open_shapes::dots_or(code, update, not_unrolled, |code| {
+                        update.outline_in(code, Helper::apart(), call_unless_brief)
+                    })
                 })
             })
         })
     };
     let unrolled: Route<'a> = |code, update| {
-        let otherwise =
-            |code: &mut Builder<'_, 'a>| update.outline_in(code, Helper::apart(), not_unrolled);
+        let otherwise = |code: &mut Builder<'_, 'a>| not_unrolled(code, update);
         match update.arithmetic() {
             Some(arithmetic) => unrolled_cases(code, update, &arithmetic, otherwise),
             None => otherwise(code),
@@ -138,14 +112,13 @@ fn jump_by_shape<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
                     lines.write_or(code, update, call)
                 })
             },
-            |code| call(code, update),
+            |code| unless_void(code, update, |code| call(code, update)),
         );
     };
     let (extents, always) = (update.extents(code), code.value("arith.constant true"));
     let (_, common) = common_extent(code, &extents, update.geometry.constant_extents(), &always);
-    let [one, longest] = [1, limits::max_unrolled_extent(&update.geometry)].map(|x| code.index(x));
-    let below = code.on_indices("subi", &common, &one);
-    let may_be_unrolled = code.compare("ult", &below, &longest);
+    let longest = limits::max_unrolled_extent(&update.geometry);
+    let may_be_unrolled = code.is_between(&common, 1..=longest);
     code.branch(
         &may_be_unrolled,
         |code| update.outline_in(code, Helper::apart(), unrolled),
@@ -168,7 +141,9 @@ fn direct_call_or<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>, otherwise
 }
 
 fn not_unrolled<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
-    unless_empty(code, update, |code| loops_or_call(code, update));
+    update.outline_in(code, Helper::apart(), |code, update| {
+        unless_empty(code, update, |code| loops_or_call(code, update))
+    });
 }
 
 /// A typed call, unless loops may beat it. The count may wrap, so their helper looks again.
@@ -177,7 +152,7 @@ fn call_unless_brief<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
     let is_brief = is_within(code, &extents, &limit);
     code.branch(
         &is_brief,
-        |code| update.outline_in(code, Helper::apart(), not_unrolled),
+        |code| not_unrolled(code, update),
         |code| library::call(code, update),
     );
 }
@@ -219,67 +194,6 @@ fn unrolled_cases<'a>(
     for _ in shapes {
         code.effect("}");
     }
-}
-
-fn is_within(code: &mut Builder, [m, k, n]: &[String; 3], limit: &str) -> String {
-    let area = code.on_indices("muli", m, k);
-    let work = code.on_indices("muli", &area, n);
-    code.compare("ule", &work, limit)
-}
-
-fn limit_of_loops(code: &mut Builder, update: &Update) -> String {
-    let arrays = update.operands.iter().chain([&update.result]);
-    let dense: Vec<_> = arrays.map(|array| array.is_dense(code, 1)).collect();
-    let is_dense = code.all(&dense);
-    let [low, high] = [limits::max_inline_work, limits::max_strided_work]
-        .map(|limit| code.index(limit(&update.geometry)));
-    code.select(&is_dense, [&low, &high], "index")
-}
-
-fn loops_or_call<'a>(code: &mut Builder<'_, 'a>, update: &Update<'a>) {
-    let Some(arithmetic) = update.arithmetic() else {
-        return library::call(code, update);
-    };
-    let (extents, limit) = (
-        update.extents(code),
-        limits::max_strided_work(&update.geometry),
-    );
-    let own_limit = limit_of_loops(code, update);
-    let mut conditions = vec![
-        is_within(code, &extents, &own_limit),
-        code.product_is_at_most(&extents, limit),
-        update.has_extents(code, &extents),
-    ];
-    let room = limit.min(BUFFER_BYTES / update.element.bytes());
-    if update.may_overlap && room < limit {
-        let own = update.result.extents(code);
-        conditions.push(code.product_is_at_most(&own, room));
-    }
-    let is_small = code.all(&conditions);
-    code.branch(
-        &is_small,
-        |code| loops(code, update, &arithmetic, &extents, room),
-        |code| library::call(code, update),
-    );
-}
-
-/// A result that may overlap has no more elements than `room`.
-fn loops(
-    code: &mut Builder,
-    update: &Update,
-    arithmetic: &ElementOps,
-    extents: &[String; 3],
-    room: u64,
-) {
-    if !update.may_overlap {
-        return Inline::new(update, arithmetic).loops(code, extents);
-    }
-    let ty = &update.result.ty;
-    let slot = Slot::of_elements(code, ty.size().unwrap_or(room).clamp(1, room), ty.element);
-    let buffer = Array::at(&slot.address, &slot.ty, ty, &update.result.extents(code));
-    Inline::new(&update.redirected(buffer.clone()), arithmetic).loops(code, extents);
-    Inline::new(update, arithmetic).copy_from(code, &buffer);
-    slot.end(code);
 }
 
 /// The value that all run-time extents have, and an axis that has it. It is 0 if they differ or the

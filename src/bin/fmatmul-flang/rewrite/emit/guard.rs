@@ -44,6 +44,7 @@ pub fn problem(update: &Update, vectors: Vectors) -> Option<Problem> {
         is_repeatable: !is_added_to && !update.may_overlap,
         has_terms: update.has_terms(),
         vectors,
+        goes_down_columns: false,
     };
     let halves = problem.halves();
     let work = (problem.extents.iter()).try_fold(halves * halves, |work, &x| work.checked_mul(x?));

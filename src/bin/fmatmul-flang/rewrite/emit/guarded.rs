@@ -8,8 +8,13 @@ use super::kernel::Kernel;
 use super::stack::Slot;
 use super::update::Update;
 use super::{guard, library, prefetch};
-use crate::rewrite::kernel::{Plan, Problem};
+use crate::rewrite::kernel::{COLUMNS, INNER, Plan, Problem, ROWS};
 use crate::rewrite::model::{Compiler, KernelRange, limits};
+
+/// With fewer, plain loops are as quick as a kernel that goes down columns (Zen 3).
+const LEAST_ROWS: usize = 4;
+/// For more, tiles that hold the matrix in registers are up to twice as fast.
+const MOST_COLUMNS_PER_ROW: usize = 4;
 
 /// Writes one way to compute an update.
 pub type Route<'a> = fn(&mut Builder<'_, 'a>, &Update<'a>);
@@ -50,6 +55,37 @@ impl GuardedKernel {
         })
     }
 
+    /// For a shallow constant inner extent, and a matrix on the left that is likely to have dense columns.
+    pub fn down_columns(update: &Update, compiler: Compiler) -> Option<Self> {
+        let mut problem = guard::problem(update, compiler.vectors)?;
+        problem.goes_down_columns = true;
+        let suits = problem.extents[ROWS].is_none()
+            && problem.operands[0].is_dense_along(ROWS)
+            && problem.result.is_dense_along(ROWS)
+            && !compiler.vectors.is_baseline();
+        Some(Self {
+            plan: suits.then(|| Plan::down_columns(&problem))??,
+            limit: limits::max_shallow_kernel_work(problem.result.number),
+            problem,
+            needs_buffer: false,
+        })
+    }
+
+    /// Whether one that goes down columns suits these extents.
+    pub fn suits_columns(&self, code: &mut Builder, extents: &[String; 3]) -> String {
+        let depth = self.problem.extents[INNER].unwrap_or(0);
+        let [depth, least] =
+            [depth, LEAST_ROWS.max(self.problem.width() / 2)].map(|x| code.index(x));
+        let ratio = code.index(MOST_COLUMNS_PER_ROW);
+        let widest = code.on_indices("muli", &extents[ROWS], &ratio);
+        let conditions = [
+            code.compare("eq", &extents[INNER], &depth),
+            code.compare("sle", &extents[COLUMNS], &widest),
+            code.compare("sge", &extents[ROWS], &least),
+        ];
+        code.all(&conditions)
+    }
+
     pub fn range(&self, update: &Update) -> KernelRange {
         KernelRange {
             max_work: self.problem.extents.contains(&None).then_some(self.limit),
@@ -58,7 +94,12 @@ impl GuardedKernel {
     }
 
     /// `otherwise` is for arrays that do not lie as the kernel needs.
-    pub fn write<'a>(&self, code: &mut Builder<'_, 'a>, update: &Update<'a>, otherwise: Route<'a>) {
+    pub fn write<'a>(
+        &self,
+        code: &mut Builder<'_, 'a>,
+        update: &Update<'a>,
+        otherwise: impl FnOnce(&mut Builder<'_, 'a>, &Update<'a>),
+    ) {
         if !self.needs_buffer {
             return self.guarded(code, update, otherwise);
         }
@@ -80,7 +121,12 @@ impl GuardedKernel {
         code.branch(&conforms, buffered, |code| library::call(code, update));
     }
 
-    fn guarded<'a>(&self, code: &mut Builder<'_, 'a>, update: &Update<'a>, otherwise: Route<'a>) {
+    fn guarded<'a>(
+        &self,
+        code: &mut Builder<'_, 'a>,
+        update: &Update<'a>,
+        otherwise: impl FnOnce(&mut Builder<'_, 'a>, &Update<'a>),
+    ) {
         let Self { problem, plan, .. } = self;
         let extents = update.extents(code);
         let kernel = |code: &mut Builder| {
@@ -106,7 +152,9 @@ impl GuardedKernel {
         let known: usize = self.problem.extents.iter().flatten().product();
         let most = code.index(self.limit / known as u64);
         let longest = match known {
-            1 => code.index(self.limit.min(limits::MAX_RUN_TIME_KERNEL_EXTENT)),
+            1 if self.problem.extents[INNER].is_none() => {
+                code.index(self.limit.min(limits::MAX_RUN_TIME_KERNEL_EXTENT))
+            }
             _ => most.clone(),
         };
         let (mut product, mut conditions) = (code.index(1), Vec::new());

@@ -6,6 +6,7 @@ use super::builder::{Builder, Loop, Typed, Unrolling};
 use super::complex_sum::ComplexSum;
 use super::update::Update;
 use super::vector::Vector;
+use crate::ir::Element;
 use crate::rewrite::model::limits;
 
 /// Subscripts for m, k and n.
@@ -20,6 +21,8 @@ pub struct Inline<'u, 'a> {
     is_constant: bool,
     /// For loops of run-time extents.
     complex_sum: Option<ComplexSum<'a>>,
+    /// For a loop over the terms of one element, where the first operand is transposed.
+    lone_sum: Unrolling,
 }
 
 impl<'u, 'a> Inline<'u, 'a> {
@@ -31,6 +34,11 @@ impl<'u, 'a> Inline<'u, 'a> {
             axes: update.geometry.axes(),
             is_constant,
             complex_sum: ComplexSum::of(update).filter(|_| !is_constant),
+            lone_sum: match update.element {
+                // By four, its dot products take a third longer (Zen 3).
+                Element::Integer { bits: 128 } => Unrolling::Free,
+                _ => Unrolling::ByFour,
+            },
         }
     }
 
@@ -81,6 +89,19 @@ impl<'u, 'a> Inline<'u, 'a> {
         for _ in depths {
             code.effect("}");
         }
+    }
+
+    /// Lets LLVM vectorise integer and logical [`Self::lone_sums`], as it does flang's.
+    pub fn vectorised(mut self) -> Self {
+        if self.update.element.part().is_none() {
+            self.lone_sum = Unrolling::Free;
+        }
+        self
+    }
+
+    /// One loop for each element. If there are several, the result must overlap no other array.
+    pub fn lone_sums(&self, code: &mut Builder, extents: &[String; 3]) {
+        self.loops_with(code, extents, 1);
     }
 
     fn shallow(&self, code: &mut Builder, extents: &[String; 3], depth: u64) {
@@ -270,7 +291,7 @@ impl<'u, 'a> Inline<'u, 'a> {
         let mut terms = self.range(k, 1);
         // flang unrolls only these itself, and the others are often too short for it.
         if places.len() == 1 && self.update.geometry.transposed[0] {
-            terms.unrolling = self.unless_constant(Unrolling::ByFour);
+            terms.unrolling = self.unless_constant(self.lone_sum);
         }
         if let Some(complex) = &self.complex_sum {
             return self.complex_dot_products(code, complex, &terms, places);

@@ -95,6 +95,7 @@ impl<'k, 'a> Kernel<'k, 'a> {
             .flat_map(|x| std::iter::repeat_n(x, halves));
         let mut sums: Vec<_> = packets.map(|x| self.zero(code, x.len())).collect();
         for (index, dots) in tile.dots.iter().enumerate() {
+            let before = rest.clone();
             sums = rest.if_long(code, &dots.phase, sums, |code, steps, sums| {
                 let more = self.dot_products(code, tile, dots, steps, &corner);
                 let pairs = sums.iter().zip(&more);
@@ -103,6 +104,9 @@ impl<'k, 'a> Kernel<'k, 'a> {
                     _ => pairs.map(|(x, y)| self.ops.add(code, x, y)).collect(),
                 }
             });
+            if dots.ending.is_some() {
+                rest.end_if_at_least(code, &before, dots.phase.least);
+            }
         }
         for phase in &tile.phases {
             sums = rest.if_long(code, phase, sums, |code, steps, sums| {
@@ -130,12 +134,17 @@ impl<'k, 'a> Kernel<'k, 'a> {
         code: &mut Builder,
         tile: &Tile,
         dots: &Dots,
-        steps: (&mut Rest, &str),
+        (rest, count): (&mut Rest, &str),
         corner: &Corner,
     ) -> Vec<Vector> {
         let (halves, elements) = (self.problem.halves(), tile.size[ROWS] * tile.size[COLUMNS]);
         let sums = vec![self.zero(code, dots.width); elements * halves];
-        let sums = self.phase(code, &dots.phase, steps, corner, None, sums);
+        let mut sums = self.phase(code, &dots.phase, (rest, count), corner, None, sums);
+        if let Some(ending) = &dots.ending {
+            sums = rest.take_to_the_end(code, ending.stage, sums, |code, [position, new], sums| {
+                self.step(code, ending, (corner, position), None, Some(new), sums)
+            });
+        }
         let total = |(packet, half): (&Packet, usize)| {
             let own = packet.iter().map(|[i, _, j]| i + j * tile.size[ROWS]);
             let own = own.map(|element| sums[element * halves + half].clone());
@@ -159,25 +168,42 @@ impl<'k, 'a> Kernel<'k, 'a> {
         for copy in own..own * phase.copies {
             sums.push(self.zero(code, sums[copy % own].lanes / self.number.parts));
         }
-        let steps = |code: &mut Builder, position: &str, mut sums: Vec<Vector>| {
-            let mut fetchers = [0, 1].map(|side| match kept {
-                Some((kept_side, fetcher)) if *kept_side == side => fetcher.clone(),
-                _ => {
-                    let cursor = corner.operands[side].moved(code, INNER, position);
-                    Fetcher::new(&phase.fetches[side], cursor, self.number)
-                }
-            });
-            for term in &phase.terms {
-                let [x, y] = [0, 1].map(|side| fetchers[side].root(code, term.factors[side]));
-                sums[term.sum] = self.ops.multiply_add(code, &sums[term.sum], &x, &y);
-            }
-            sums
-        };
-        let mut sums = rest.take(code, phase.stage, count, sums, steps);
+        let mut sums = rest.take(code, phase.stage, count, sums, |code, position, sums| {
+            self.step(code, phase, (corner, position), kept, None, sums)
+        });
         while sums.len() > own {
             let (low, high) = sums.split_at(sums.len() / 2);
             let pairs = low.iter().zip(high);
             sums = pairs.map(|(x, y)| self.ops.add(code, x, y)).collect();
+        }
+        sums
+    }
+
+    /// With `new`, only so many lanes at the end of each vector count.
+    fn step(
+        &self,
+        code: &mut Builder,
+        phase: &Phase,
+        (corner, position): (&Corner, &str),
+        kept: Option<&Kept>,
+        new: Option<&str>,
+        mut sums: Vec<Vector>,
+    ) -> Vec<Vector> {
+        let mut fetchers = [0, 1].map(|side| match kept {
+            Some((kept_side, fetcher)) if *kept_side == side => fetcher.clone(),
+            _ => {
+                let cursor = corner.operands[side].moved(code, INNER, position);
+                Fetcher::new(&phase.fetches[side], cursor, self.number)
+            }
+        });
+        let fewer = usize::from(phase.fetches[1].roots.len() < phase.fetches[0].roots.len());
+        for term in &phase.terms {
+            let mut factors = [0, 1].map(|side| fetchers[side].root(code, term.factors[side]));
+            if let Some(new) = new {
+                factors[fewer] = factors[fewer].keeping_last(code, new);
+            }
+            let [x, y] = &factors;
+            sums[term.sum] = self.ops.multiply_add(code, &sums[term.sum], x, y);
         }
         sums
     }

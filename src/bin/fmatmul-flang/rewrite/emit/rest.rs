@@ -91,6 +91,35 @@ impl Rest {
         }))
     }
 
+    /// After [`Self::if_long`], where `run` takes all that is left.
+    pub fn end_if_at_least(&mut self, code: &mut Builder, before: &Self, least: usize) {
+        let [none, least] = [0, least].map(|x| code.index(x));
+        let is_short = code.compare("ult", &before.length, &least);
+        self.length = code.select(&is_short, [&self.length, &none], "index");
+    }
+
+    /// Takes all that is left of an extent that has room for a step. `body` also learns how many at the end of its
+    /// step are new.
+    pub fn take_to_the_end(
+        &self,
+        code: &mut Builder,
+        stage: Stage,
+        sums: Vec<Vector>,
+        body: impl FnOnce(&mut Builder, [&str; 2], Vec<Vector>) -> Vec<Vector>,
+    ) -> Vec<Vector> {
+        let [spare, size] = [stage.size - 1, stage.size].map(|x| code.index(x));
+        let end = code.on_indices("addi", &self.start, &self.length);
+        let last = code.on_indices("subi", &end, &size);
+        let rounded = code.on_indices("addi", &self.length, &spare);
+        let count = code.on_indices("divui", &rounded, &size);
+        (self.clone()).take(code, stage, &count, sums, |code, wanted, sums| {
+            let position = code.on_indices("minui", wanted, &last);
+            let repeated = code.on_indices("subi", wanted, &position);
+            let new = code.on_indices("subi", &size, &repeated);
+            body(code, [&position, &new], sums)
+        })
+    }
+
     /// `prepare` runs once before the steps of a stage, if there are any.
     pub fn cover<T>(
         &mut self,
@@ -134,18 +163,15 @@ impl Rest {
         prepare: impl FnOnce(&mut Builder) -> T,
         body: impl FnOnce(&mut Builder, &str, T),
     ) {
-        let [zero, spare, size] = [0, stage.size - 1, stage.size].map(|x| code.index(x));
+        let [zero, size] = [0, stage.size].map(|x| code.index(x));
         let end = code.on_indices("addi", &self.start, &self.length);
         let fits = code.compare("uge", &end, &size);
         let conditions = [fits.clone(), code.compare("ne", &self.length, &zero)];
         let runs = code.all(&conditions);
         let run = |code: &mut Builder| {
-            let (prepared, last) = (prepare(code), code.on_indices("subi", &end, &size));
-            let rounded = code.on_indices("addi", &self.length, &spare);
-            let count = code.on_indices("divui", &rounded, &size);
-            (self.clone()).take(code, stage, &count, Vec::new(), |code, position, none| {
-                let position = code.on_indices("minui", position, &last);
-                body(code, &position, prepared);
+            let prepared = prepare(code);
+            self.take_to_the_end(code, stage, Vec::new(), |code, [position, _], none| {
+                body(code, position, prepared);
                 none
             });
         };

@@ -47,19 +47,13 @@ impl ShortLines {
     /// Whether the matrix has a shape that it serves.
     pub fn suits_shape(self, code: &mut Builder, update: &Update) -> String {
         let widest = self.registers[self.registers.len() - 1];
-        let heights = [self.registers[0], 2 * widest].map(|x| (x / self.number.bytes) as u64);
-        let widths = [1, MAX_COLUMNS];
+        let [lowest, highest] =
+            [self.registers[0], 2 * widest].map(|x| (x / self.number.bytes) as u64);
         let extents = update.operands[self.side].extents(code);
-        let is_within = |(extent, [least, most]): (&String, [u64; 2])| {
-            let [least, room] = [least, most - least].map(|x| code.index(x));
-            let above = code.on_indices("subi", extent, &least);
-            code.compare("ule", &above, &room)
-        };
-        let conditions: Vec<_> = extents
-            .iter()
-            .zip([heights, widths])
-            .map(is_within)
-            .collect();
+        let conditions = [
+            code.is_between(&extents[0], lowest..=highest),
+            code.is_between(&extents[1], 1..=MAX_COLUMNS),
+        ];
         code.all(&conditions)
     }
 

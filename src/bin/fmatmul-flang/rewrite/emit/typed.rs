@@ -15,6 +15,7 @@ const OTHER_ADDEND: u32 = 1 << 11;
 
 /// The longest rows that the library transposes in registers.
 const MAX_HELD_ROW: u64 = 8;
+const MIN_HELD_ROW_BYTES: u64 = 16;
 
 /// The room for α and for β.
 const SCALAR_BYTES: u64 = 16;
@@ -54,9 +55,15 @@ pub fn suits_held_tiles(code: &mut Builder, update: &Update, extents: &[String; 
         let least = code.index(1 + u64::from(axis == 2 * side));
         conditions.push(code.compare("sge", extent, &least));
     }
-    if side == 1 || update.geometry.transposed[0] {
-        let deepest = code.index(MAX_HELD_ROW);
-        conditions.push(code.compare("ule", &extents[1], &deepest));
+    if update.geometry.has_dots() {
+        let shortest = (MIN_HELD_ROW_BYTES / update.element.bytes()).max(2);
+        conditions.push(code.is_between(&extents[1], shortest..=MAX_HELD_ROW));
+        conditions.push(update.operands[1 - side].is_dense(code, 1));
+        // No held tile transposes complex rows, and gathering them pays only for several columns.
+        if matches!(update.element, Element::Complex(_)) {
+            let one = code.index(1);
+            conditions.push(code.compare("sgt", &extents[2 - 2 * side], &one));
+        }
     }
     for array in [&update.result, &update.operands[side]] {
         conditions.push(array.is_dense(code, 1));

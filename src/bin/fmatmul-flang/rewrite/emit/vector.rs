@@ -27,6 +27,13 @@ fn vector_type(number: Number, lanes: usize) -> String {
     format!("vector<{lanes}x{}>", scalar_type(number))
 }
 
+/// The same real value, which LLVM must compute as written.
+pub fn fenced(code: &mut Builder, value: &str, ty: &str) -> String {
+    code.value(format_args!(
+        "llvm.call_intrinsic \"llvm.arithmetic.fence\"({value}) : ({ty}) -> {ty}"
+    ))
+}
+
 /// `bytes` is an index.
 pub fn advanced(code: &mut Builder, address: &str, bytes: &str) -> String {
     let bytes = code.convert(bytes, "index", "i64");
@@ -180,10 +187,7 @@ impl Vector {
         if self.number.class != Class::Real || self.lanes * self.number.bytes < 16 {
             return self.clone();
         }
-        let (name, ty) = (&self.name, self.ty());
-        self.renamed(code.value(format_args!(
-            "llvm.call_intrinsic \"llvm.arithmetic.fence\"({name}) : ({ty}) -> {ty}"
-        )))
+        self.renamed(fenced(code, &self.name, &self.ty()))
     }
 
     /// Logicals become 0 or 1.

@@ -42,6 +42,17 @@ impl Plan {
         plans.min_by(|a, b| a.cost.total_cmp(&b.cost))
     }
 
+    /// One column after another, with its factors in registers. `None` if a tile must span an axis.
+    pub fn down_columns(problem: &Problem) -> Option<Self> {
+        problem.whole_axes.is_empty().then_some(())?;
+        let mut rows = cover(problem, ROWS, 2 * problem.width(), HALVINGS);
+        if problem.may_step_back() {
+            Stage::finish_with(&mut rows, problem.width() / 2);
+        }
+        let stages = [Stage::cover(problem.extents[COLUMNS], 1, 0), rows];
+        Self::with_stages(problem, [COLUMNS, ROWS], stages, &mut Tiles::new())
+    }
+
     fn new(
         problem: &Problem,
         axes: [usize; 2],
@@ -56,17 +67,23 @@ impl Plan {
                 (false, None) => 1,
                 (true, _) => 0,
             };
-            let mut stages = Stage::cover(extents[level], sizes[level], halvings);
-            if axes[level] == ROWS && problem.may_step_back() {
-                Stage::finish_with(&mut stages, problem.width());
-            }
-            stages
+            cover(problem, axes[level], sizes[level], halvings)
         });
+        Self::with_stages(problem, axes, stages, known)
+    }
+
+    fn with_stages(
+        problem: &Problem,
+        axes: [usize; 2],
+        stages: [Vec<Stage>; 2],
+        known: &mut Tiles,
+    ) -> Option<Self> {
+        let extents = axes.map(|axis| problem.extents[axis]);
         let mut tile = |outer: &Stage, inner: &Stage| {
             let times = match inner.count {
                 Count::Exactly(times) => times,
                 Count::AsManyAsFit => LIKELY_TILES,
-                Count::ToTheEnd if inner.size == sizes[1] => LIKELY_TILES,
+                Count::ToTheEnd if inner.size == stages[1][0].size => LIKELY_TILES,
                 Count::OneIfItFits | Count::ToTheEnd => 1,
             };
             let side = usize::from(axes[0] == COLUMNS);
@@ -110,6 +127,14 @@ impl Plan {
         let stages = &self.stages[usize::from(self.axes[1] == axis)];
         matches!(stages[..], [only] if only.count == Count::Exactly(1))
     }
+}
+
+fn cover(problem: &Problem, axis: usize, size: usize, halvings: usize) -> Vec<Stage> {
+    let mut stages = Stage::cover(problem.extents[axis], size, halvings);
+    if axis == ROWS && problem.may_step_back() {
+        Stage::finish_with(&mut stages, problem.width());
+    }
+    stages
 }
 
 /// The sizes of tile that are worth trying along an axis.

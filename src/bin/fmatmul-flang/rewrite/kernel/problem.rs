@@ -13,6 +13,8 @@ pub type Point = [usize; 3];
 
 /// More lanes of narrow integers would make the shuffles long, and the ragged ends many.
 const MAX_LANES: usize = 16;
+/// More would leave longer columns to the kernel with three loops.
+const MAX_LANES_DOWN_COLUMNS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Class {
@@ -117,17 +119,23 @@ pub struct Problem {
     /// Whether it does more than store the sums.
     pub has_terms: bool,
     pub vectors: Vectors,
+    /// Whether each tile is part of one long dense column, whose factors are prepared once. It needs no shuffles.
+    pub goes_down_columns: bool,
 }
 
 impl Problem {
     /// The elements in a full vector of sums.
     pub fn width(&self) -> usize {
         let number = self.result.number;
+        let lanes = self.vectors.bytes / number.bytes;
+        if self.goes_down_columns {
+            return lanes.min(MAX_LANES_DOWN_COLUMNS) / number.parts;
+        }
         // Without AVX-512, a vector multiplication of these is slower than its scalar ones.
         if number.class == Class::Integer && number.bytes == 8 && !self.vectors.permutes_freely {
             return 1;
         }
-        (self.vectors.bytes / number.bytes).min(MAX_LANES) / number.parts
+        lanes.min(MAX_LANES) / number.parts
     }
 
     /// Whether a run-time number of rows may end in a whole vector, which costs as much as a single row.

@@ -21,6 +21,8 @@ const LONG_DOTS_FROM_DEPTH: usize = 32;
 /// Such dot products also repay sorting out lines that lie interleaved, if their elements have this size: twice the
 /// speed at 3×300×1. Other sizes gain under a third, and short products lose as much (Zen 3).
 const SORTED_BYTES: usize = 4;
+/// From this many integer or logical terms in a step, a masked vector beats the single terms that are left.
+const MASKED_FROM_STEP: usize = 8;
 /// A load that spans two recent stores waits until they are done. Below this much work, that shows.
 const STALLING_WORK: usize = 600;
 
@@ -48,6 +50,43 @@ pub struct Phase {
 pub struct Dots {
     pub phase: Phase,
     pub width: usize,
+    /// Steps of one vector, which finish a run-time extent. The last steps back, and masks the terms that it repeats.
+    pub ending: Option<Phase>,
+}
+
+impl Dots {
+    /// Each step takes at least `vectors` of `width` elements from a line.
+    fn new(problem: &Problem, tile: &Tile, width: usize, vectors: usize) -> Self {
+        let (size, split) = (tile.size, tile.split);
+        let element = |e: usize| (0..width).map(move |l| [e % size[ROWS], l, e / size[ROWS]]);
+        let elements = 0..size[ROWS] * size[COLUMNS];
+        let packets: Vec<Packet> = elements.map(|e| element(e).collect()).collect();
+        let steps = problem.extents[INNER].map(|k| k / width);
+        // More would leave too long a rest of a run-time extent.
+        let copies = copies(problem, 2 * packets.len() * problem.halves(), steps).min(2);
+        let depth = match steps {
+            Some(steps) if steps * packets.len() * problem.halves() <= UNROLLED_TERMS => steps,
+            _ => copies.max(vectors),
+        };
+        let count = steps.map_or(Count::AsManyAsFit, |steps| Count::Exactly(steps / depth));
+        let phase = |size, count, copies| {
+            Phase::new(
+                problem,
+                &packets,
+                split,
+                Stage { size, count },
+                width,
+                copies,
+            )
+        };
+        let is_exact = problem.result.number.class != Class::Real;
+        let has_ending = is_exact && steps.is_none() && depth * width >= MASKED_FROM_STEP;
+        Self {
+            phase: phase(depth * width, count, copies),
+            width,
+            ending: has_ending.then(|| phase(width, Count::ToTheEnd, 1)),
+        }
+    }
 }
 
 pub struct Tile {
@@ -160,8 +199,8 @@ impl Tile {
             if !is_possible {
                 continue;
             }
-            let phase = dot_phase(problem, self.size, self.split, width, 1);
-            let step = phase.stage.size;
+            let mut dots = Dots::new(problem, &self, width, 1);
+            let (phase, step) = (&dots.phase, dots.phase.stage.size);
             if elements * halves * phase.copies + phase.spare_registers > problem.vectors.registers
             {
                 continue;
@@ -175,16 +214,20 @@ impl Tile {
             let adding = adding * cost::of_width(bytes, problem.vectors) + cost::REDUCTION_LATENCY;
             let rest = phases(problem, &self.packets, self.split, inner.map(|k| k % step));
             let with = |k: usize| {
-                let dots = cost_of(std::slice::from_ref(&phase), k, elements * halves);
-                dots + adding + cost_of(&rest, k % step, sums)
+                let of = |phase, k| cost_of(std::slice::from_ref(phase), k, elements * halves);
+                let ending = match &dots.ending {
+                    Some(ending) => of(ending, (k % step).next_multiple_of(width)),
+                    None => cost_of(&rest, k % step, sums),
+                };
+                of(phase, k) + adding + ending
             };
             let mut lengths = (1..=8).map(|steps| steps * step);
             let least = inner.or_else(|| lengths.find(|&k| with(k) < without(k)));
             let Some(least) = least else { continue };
             let cost = fixed + mean_cost(inner, |k| if k < least { without(k) } else { with(k) });
             if cost < self.cost + self.kept_cost / reuse.times as f32 {
-                let phase = Phase { least, ..phase };
-                self.dots = vec![Dots { phase, width }];
+                dots.phase.least = least;
+                self.dots = vec![dots];
                 (self.phases, self.cost, self.kept, self.kept_cost) = (rest, cost, None, 0.0);
             }
         }
@@ -203,17 +246,17 @@ impl Tile {
         };
         let is_dense = problem.operands.iter().zip([ROWS, COLUMNS]).all(is_dense);
         if is_dense && width > 1 && elements <= FEW_DOTS && elements * step < 2 * width {
-            let phase = dot_phase(problem, self.size, self.split, width, 2);
-            let least = phase.stage.size.max(LONG_DOTS_FROM_DEPTH);
-            let phase = Phase { least, ..phase };
-            self.dots.insert(0, Dots { phase, width });
+            let mut dots = Dots::new(problem, &self, width, 2);
+            dots.phase.least = dots.phase.stage.size.max(LONG_DOTS_FROM_DEPTH);
+            self.dots.insert(0, dots);
         }
         self
     }
 
     /// The operations in its code.
     pub fn length(&self) -> usize {
-        let phases = self.phases.iter().chain(self.dots.iter().map(|x| &x.phase));
+        let dots = (self.dots.iter()).flat_map(|x| x.ending.iter().chain([&x.phase]));
+        let phases = self.phases.iter().chain(dots);
         let length = |phase: &Phase| {
             phase.terms.len() + phase.fetches.iter().map(|x| x.nodes.len()).sum::<usize>()
         };
@@ -283,25 +326,6 @@ fn phases(problem: &Problem, packets: &[Packet], split: usize, inner: Option<usi
         Phase::new(problem, packets, split, stage, 1, copies)
     };
     stages.map(phase).collect()
-}
-
-/// Each step takes at least `vectors` of `width` elements from a line.
-fn dot_phase(problem: &Problem, size: Point, split: usize, width: usize, vectors: usize) -> Phase {
-    let element = |e: usize| (0..width).map(move |l| [e % size[ROWS], l, e / size[ROWS]]);
-    let elements = 0..size[ROWS] * size[COLUMNS];
-    let packets: Vec<Packet> = elements.map(|e| element(e).collect()).collect();
-    let steps = problem.extents[INNER].map(|k| k / width);
-    // More would leave too long a rest of a run-time extent.
-    let copies = copies(problem, 2 * packets.len() * problem.halves(), steps).min(2);
-    let depth = match steps {
-        Some(steps) if steps * packets.len() * problem.halves() <= UNROLLED_TERMS => steps,
-        _ => copies.max(vectors),
-    };
-    let stage = Stage {
-        size: depth * width,
-        count: steps.map_or(Count::AsManyAsFit, |steps| Count::Exactly(steps / depth)),
-    };
-    Phase::new(problem, &packets, split, stage, width, copies)
 }
 
 impl Phase {

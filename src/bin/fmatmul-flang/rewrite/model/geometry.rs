@@ -31,6 +31,17 @@ impl<'a> Geometry<'a> {
         [x, y, outer]
     }
 
+    /// Whether the first dimension of x runs along the inner axis.
+    pub fn has_dots(&self) -> bool {
+        self.axes()[0][0] == 1
+    }
+
+    /// For code that runs only if the inner extent has this value.
+    pub fn fix_depth(&mut self, depth: u64) {
+        let dimension = usize::from(!self.has_dots());
+        self.arrays[0].extents[dimension] = Some(depth);
+    }
+
     pub fn has_constant_extents(&self) -> bool {
         !self.constant_extents().contains(&None)
     }

@@ -5,7 +5,7 @@
 
 use super::geometry::Geometry;
 use super::{Compiler, Vectors};
-use crate::rewrite::kernel::Number;
+use crate::rewrite::kernel::{Class, Number};
 
 /// A product is unrolled for the cases that all its run-time extents are equal, and at most this.
 const MAX_UNROLLED_EXTENT: u64 = 3;
@@ -35,9 +35,19 @@ const WIDE_INTEGERS: Limit = Limit(1024, 1024);
 const WIDE_INTEGER_DOTS: Limit = Limit(1 << 16, 1 << 16);
 /// The limits are this many times lower for complex numbers, which the compiler vectorises poorly.
 const COMPLEX_COST: u64 = 3;
+/// But the library is slow to start complex dot products too.
+const COMPLEX_DOTS: u64 = 40;
 
 /// They are this many times higher for run-time extents where an array has gaps between its rows.
 const STRIDED_FACTOR: u64 = 4;
+/// But the library reads logicals at any stride, and stops at the first true term.
+const STRIDED_LOGICALS: u64 = 200;
+/// Where a numeric result has such gaps, the library first sums in a buffer.
+const STRIDED_RESULT: u64 = 384;
+/// But not from so many rows of a matrix with dense columns, which it takes in vectors, if the inner extent is deep.
+pub const LONG_COLUMN: u64 = 16;
+/// Up to this, plain loops end before a kernel with three loops has started.
+pub const BRIEF_LOOPS: u64 = 24;
 
 /// Up to this many elements, it is quicker to have the library store a bare product on the stack, and
 /// to scale and add it inline: the library's own update takes 8 ns more to set up (Ice Lake).
@@ -62,6 +72,16 @@ const RUN_TIME_KERNEL: u64 = 1 << 11;
 const SCALAR_RUN_TIME_KERNEL: u64 = 200;
 /// Its tiles are too low for a longer extent: integer(1) 2000×1×1 took ten times as long as in the library.
 pub const MAX_RUN_TIME_KERNEL_EXTENT: u64 = 512;
+/// For those that go down columns, with a shallow inner extent written out.
+const SHALLOW_KERNEL: u64 = 1 << 14;
+/// The library skips the columns that a false factor selects. From this many bytes, that repays its call.
+const SHALLOW_LOGICAL_BYTES: u64 = 8 << 10;
+/// The most rows and columns, of two sorts of result, for which flang's dot products beat a kernel's tiles.
+const FEW_DOTS: [[u64; 2]; 2] = [[3, 7], [7, 3]];
+/// It does not vectorise real sums, so for those it holds only up to this work, and this inner extent.
+const FEW_REAL_DOTS: [u64; 2] = [96, 20];
+/// For mixed types, whose kernel starts sooner than a call does.
+const FEW_MIXED_DOTS: [u64; 2] = [96, 12];
 /// The longest constant extent beside a run-time one.
 const MAX_KERNEL_EXTENT: u64 = 32;
 /// With constant extents this short, the library's tiles would be mostly empty.
@@ -74,11 +94,12 @@ fn work(extents: [u64; 3]) -> u64 {
     extents.into_iter().fold(1, u64::saturating_mul)
 }
 
-pub fn max_inline_work(geometry: &Geometry) -> u64 {
+/// As if the numbers were not complex.
+fn real_limit(geometry: &Geometry) -> u64 {
     let [x, y, _] = &geometry.arrays;
     let Limit(run_time, constant) = if geometry.arrays[2].element.ends_with("i128") {
         [WIDE_INTEGERS, WIDE_INTEGER_DOTS][usize::from(geometry.transposed[0])]
-    } else if x.element != y.element || x.element.starts_with("!fir.logical") {
+    } else if x.element != y.element || is_logical(geometry) {
         OTHER_TYPES
     } else if geometry.transposed[0] && y.rank() == 2 && BLAS_TYPES.contains(&x.element) {
         BLAS_TRANSPOSE_BY_MATRIX
@@ -89,19 +110,42 @@ pub fn max_inline_work(geometry: &Geometry) -> u64 {
     } else {
         MATRIX_BY_MATRIX
     };
-    let work = if geometry.has_constant_extents() {
-        constant
-    } else {
-        run_time
-    };
-    work / cost(geometry)
+    match geometry.has_constant_extents() {
+        true => constant,
+        false => run_time,
+    }
+}
+
+pub fn max_inline_work(geometry: &Geometry) -> u64 {
+    let work = real_limit(geometry);
+    match is_complex(geometry) && geometry.has_dots() && has_one_blas_type(geometry) {
+        true => COMPLEX_DOTS.max(work / COMPLEX_COST),
+        false => work / cost(geometry),
+    }
+}
+
+fn is_complex(geometry: &Geometry) -> bool {
+    geometry.arrays[2].element.contains("complex")
 }
 
 pub fn max_strided_work(geometry: &Geometry) -> u64 {
     match geometry.has_constant_extents() {
         true => max_inline_work(geometry),
-        false => max_inline_work(geometry) * cost(geometry) * STRIDED_FACTOR,
+        false if is_logical(geometry) => STRIDED_LOGICALS,
+        false => real_limit(geometry) * STRIDED_FACTOR,
     }
+}
+
+/// The highest limit of plain loops.
+pub fn max_work_for_strided_result(geometry: &Geometry) -> u64 {
+    match geometry.has_constant_extents() || is_logical(geometry) {
+        true => max_strided_work(geometry),
+        false => max_strided_work(geometry).max(STRIDED_RESULT),
+    }
+}
+
+fn is_logical(geometry: &Geometry) -> bool {
+    geometry.arrays[2].element.starts_with("!fir.logical")
 }
 
 pub fn max_buffered_elements(geometry: &Geometry) -> u64 {
@@ -114,7 +158,7 @@ fn has_one_blas_type(geometry: &Geometry) -> bool {
 }
 
 fn cost(geometry: &Geometry) -> u64 {
-    match geometry.arrays[2].element.contains("complex") {
+    match is_complex(geometry) {
         true => COMPLEX_COST,
         false => 1,
     }
@@ -168,11 +212,39 @@ pub fn max_kernel_work(geometry: &Geometry, compiler: Compiler) -> Option<u64> {
     is_possible.then_some(limit)
 }
 
+pub fn max_shallow_kernel_work(result: Number) -> u64 {
+    match result.class {
+        Class::Logical => SHALLOW_LOGICAL_BYTES / result.bytes as u64,
+        _ => SHALLOW_KERNEL,
+    }
+}
+
+/// The most work, and the longest inner extent. `None` for complex products, and for types with no lanes.
+pub fn few_dots(geometry: &Geometry, compiler: Compiler) -> Option<[u64; 2]> {
+    let number = Number::of(geometry.arrays[2].element).filter(|number| number.parts == 1)?;
+    Some(match number.class {
+        Class::Real if has_one_blas_type(geometry) => FEW_REAL_DOTS,
+        Class::Real => FEW_MIXED_DOTS,
+        _ if compiler.vectors.is_baseline() => [BASELINE_KERNEL; 2],
+        _ => [RUN_TIME_KERNEL; 2],
+    })
+}
+
+pub fn few_dots_shapes(geometry: &Geometry, compiler: Compiler) -> [[u64; 2]; 2] {
+    let [wide, [rows, columns]] = FEW_DOTS;
+    match has_scalar_kernel(geometry, compiler) {
+        true => [wide, [MAX_RUN_TIME_KERNEL_EXTENT, columns]],
+        false => [wide, [rows, columns]],
+    }
+}
+
+fn has_scalar_kernel(geometry: &Geometry, compiler: Compiler) -> bool {
+    geometry.arrays[2].element.ends_with("i64") && compiler.vectors.bytes < 64
+}
+
 fn has_scalar_columns(geometry: &Geometry, compiler: Compiler) -> bool {
-    let [x, _, result] = &geometry.arrays;
-    result.element.ends_with("i64")
-        && compiler.vectors.bytes < 64
-        && x.rank() == 2
+    has_scalar_kernel(geometry, compiler)
+        && geometry.arrays[0].rank() == 2
         && !geometry.transposed[0]
 }
 

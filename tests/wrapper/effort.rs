@@ -1,0 +1,42 @@
+//! Which way a small product takes, where all give the same result. The count of instructions tells them apart,
+//! and is the same in every run.
+
+#![cfg(target_arch = "x86_64")]
+
+use crate::folder::Folder;
+use crate::support::Flang::V22;
+use crate::support::{Run, repository};
+
+fn instructions(folder: &Folder, extents: &str) -> f64 {
+    let count = "--tool=callgrind --toggle-collect=multiply_ --callgrind-out-file=counts ./a.out";
+    let outcome = folder.inside(Run::new("valgrind"), count).arg(extents);
+    let report = outcome.succeeds().stderr;
+    let (_, rest) = report.split_once("Collected : ").unwrap();
+    rest.lines().next().unwrap().parse().unwrap()
+}
+
+/// Each limit is a multiple of plain flang's count, which the general way exceeds.
+#[test]
+fn thin_products_of_run_time_shape_take_their_own_ways() {
+    let folder = Folder::with_program("effort.F90");
+    let main = repository("tests/wrapper/programs/effort_main.f90");
+    for (way, element, extents, limit) in [
+        ("no rows", "integer(4) -DTRANSPOSED", "0,5,1", 1.1),
+        ("brief loops", "integer(1) -DTRANSPOSED", "7,1,1", 1.0),
+        ("one dot product", "integer(4) -DTRANSPOSED", "1,100,1", 1.2),
+        ("few dot products", "integer(4) -DTRANSPOSED", "3,16,1", 1.7),
+        ("a shallow kernel", "integer(2)", "144,1,3", 1.0),
+        ("the library, with no plan", "real(4)", "134,7,2", 1.0),
+        ("the library, down columns", "logical(1)", "40,1,500", 0.5),
+    ] {
+        let words = format!("-O3 -march=haswell -DELEMENT={element} effort.F90");
+        let [plain, ours] = [folder.plain(V22, &words), folder.wrapped(V22, &words)].map(|build| {
+            build.arg(&main).succeeds();
+            instructions(&folder, extents)
+        });
+        assert!(
+            ours > 0.0 && ours <= limit * plain,
+            "{way}: {ours} against {plain}"
+        );
+    }
+}
