@@ -76,8 +76,6 @@ def parse_options() -> argparse.Namespace:
         parser.error("--plot needs --sweep")
     if options.gfortran and options.backends:
         parser.error("--backends goes through the flang wrapper only")
-    if options.gfortran and "cliffs" in options.rows:
-        parser.error("the row cliffs goes through the flang wrapper only")
     if options.step < 1 or options.effort <= 0 or options.passes < 1:
         parser.error("--step, --effort and --passes must be positive")
     if options.against and options.passes > 1:

@@ -167,7 +167,7 @@ class Scoreboard:
             if not results:
                 return
             output = subprocess.check_output([program], env={"OMP_NUM_THREADS": str(threads)})
-            peak, bandwidth = map(float, output.split())
+            peak, bandwidth, one_stream = map(float, output.split())
             for result in results:
                 if seconds := result.seconds.get(self.subject.name):
                     work, limit, unit = (8 * result.cell.volume, bandwidth, "GB/s")
@@ -175,19 +175,22 @@ class Scoreboard:
                         work, limit, unit = (square.operations, peak, "GFLOP/s")
                     rate = work / seconds / 1e9
                     rates = (f"{figure(value)} {unit}" for value in (rate, limit))
-                    lines.append([str(result.cell), *rates, f"{rate / limit:.0%}"])
-        print(f"### limits\n\n{table(('cell', 'fmatmul', 'FMA peak or read bandwidth', 'share'), lines)}", flush=True)
+                    of_one_stream = "" if result.cell == square else f"{rate / one_stream:.0%}"
+                    lines.append([str(result.cell), *rates, f"{rate / limit:.0%}", of_one_stream])
+        header = ("cell", "fmatmul", "FMA peak or read bandwidth", "share", "share of one stream")
+        print(f"### limits\n\n{table(header, lines)}", flush=True)
 
     def print_cliffs(self) -> None:
         shapes = cliffs.SHAPES if self.options.seed is None else cliffs.drawn_shapes(self.options.seed)
         cases = [case for case in cliffs.all_cases(shapes) if self.options.match.search(str(case))]
+        cases = [case for case in cases if not (self.options.gfortran and case.crashes_libgfortran)]
         if not cases:
             return
         program = cliffs.build_program(self.builder, self.subject, cases)
         if not self.options.build_only:
             timings = cliffs.measure(program, cases, self.options.effort)
             self.failed |= not all(timing.is_right for timing in timings.values())
-            cliffs.print_report(timings, self.options.worst)
+            cliffs.print_report(timings, "gfortran" if self.options.gfortran else "flang 22", self.options.worst)
 
     def print_sweep(self, largest: Cell) -> None:
         rivals = self.comparisons(chosen_row([largest]))[0].target.peers

@@ -1,5 +1,5 @@
-// Times the cells that cliffs.py writes to standard input, one a line, with plain flang's kernel and the wrapper's.
-// For each it prints both times in nanoseconds, and whether the results agree.
+// Times the cells that cliffs.py writes to standard input, one a line, with the plain compiler's kernel and the wrapper's.
+// For each it prints both times in nanoseconds, and whether the results agree. Define GFORTRAN for that compiler.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <math.h>
@@ -13,20 +13,49 @@ enum { INTEGER, REAL, COMPLEX, LOGICAL, CATEGORIES };
 enum { RANDOM, SPARSE, ALL_FALSE, FILLINGS };
 enum { MOST_KIND = 16, MOST_BYTES = 32, MOST_ELEMENTS = 1 << 17 };
 
-// flang's descriptor, and its type codes.
+// Each compiler's descriptor, and its type codes. A step is in elements.
+#ifdef GFORTRAN
+typedef struct {
+    char *base;
+    size_t offset, size;
+    int version;
+    unsigned char rank, type;
+    short attribute;
+    ptrdiff_t span;
+    struct dimension { ptrdiff_t step, lower_bound, upper_bound; } dim[2];
+} Descriptor;
+
+static Descriptor describe(int category, int kind, size_t size, int rank) {
+    static const unsigned char TYPE_CODES[CATEGORIES] = {[INTEGER] = 1, [LOGICAL] = 2, [REAL] = 3, [COMPLEX] = 4};
+    return (Descriptor){.size = size, .rank = rank, .type = TYPE_CODES[category], .span = size};
+}
+
+static struct dimension dimension(ptrdiff_t extent, ptrdiff_t step, ptrdiff_t size) {
+    return (struct dimension){step, 1, extent};
+}
+#else
 typedef struct {
     char *base;
     size_t size;
     int version;
     unsigned char rank, type, attribute, extra;
-    struct { ptrdiff_t lower_bound, extent, stride; } dim[2];
+    struct dimension { ptrdiff_t lower_bound, extent, stride; } dim[2];
 } Descriptor;
-static const unsigned char TYPE_CODES[CATEGORIES][MOST_KIND + 1] = {
-    [INTEGER] = {[1] = 7, [2] = 8, [4] = 9, [8] = 10, [16] = 11},
-    [REAL] = {[4] = 27, [8] = 28, [10] = 29},
-    [COMPLEX] = {[4] = 34, [8] = 35},
-    [LOGICAL] = {[1] = 39, [2] = 13, [4] = 14, [8] = 15},
-};
+
+static Descriptor describe(int category, int kind, size_t size, int rank) {
+    static const unsigned char TYPE_CODES[CATEGORIES][MOST_KIND + 1] = {
+        [INTEGER] = {[1] = 7, [2] = 8, [4] = 9, [8] = 10, [16] = 11},
+        [REAL] = {[4] = 27, [8] = 28, [10] = 29},
+        [COMPLEX] = {[4] = 34, [8] = 35},
+        [LOGICAL] = {[1] = 39, [2] = 13, [4] = 14, [8] = 15},
+    };
+    return (Descriptor){.size = size, .version = 20240719, .rank = rank, .type = TYPE_CODES[category][kind]};
+}
+
+static struct dimension dimension(ptrdiff_t extent, ptrdiff_t step, ptrdiff_t size) {
+    return (struct dimension){1, extent, step * size};
+}
+#endif
 
 typedef struct {
     int category, kind;
@@ -84,13 +113,12 @@ static Array read_array(void) {
     int rank;
     if (scanf("%d %d %d", &array.category, &array.kind, &rank) != 3) abort();
     ptrdiff_t size = array.kind == 10 ? 16 : array.kind * (array.category == COMPLEX ? 2 : 1);
-    array.descriptor = (Descriptor){.size = size, .version = 20240719, .rank = rank};
-    array.descriptor.type = TYPE_CODES[array.category][array.kind];
+    array.descriptor = describe(array.category, array.kind, size, rank);
     array.bytes = size;
     for (int axis = 0; axis < rank; axis++) {
         ptrdiff_t extent, step;
         if (scanf("%td %td", &extent, &step) != 2) abort();
-        array.descriptor.dim[axis] = (typeof(array.descriptor.dim[0])){1, extent, step * size};
+        array.descriptor.dim[axis] = dimension(extent, step, size);
         size_t span = extent ? (extent - 1) * labs(step) * size : 0;
         array.bytes += span;
         if (step < 0) array.start += span;
@@ -113,7 +141,10 @@ static int agree(const Array *result, const char *x, const char *y) {
 }
 
 int main(int count, char **arguments) {
-    if (count != 2) return 2;
+    if (count < 2) return 2;
+    // The plain kernels may be in a library, where their MATMUL is the compiler's and not this program's.
+    void *sides[2] = {RTLD_DEFAULT, RTLD_DEFAULT};
+    if (count > 2 && !(sides[0] = dlopen(arguments[2], RTLD_NOW | RTLD_DEEPBIND))) abort();
     const int rounds = atoi(arguments[1]);
     // Nanoseconds in a batch: hundreds of times the clock's own cost.
     const double batch_time = 12e3;
@@ -131,7 +162,7 @@ int main(int count, char **arguments) {
         Kernel *kernels[2];
         for (int side = 0; side < 2; side++) {
             snprintf(symbol, sizeof symbol, "kernel_%s_%s_", side ? "wrapped" : "plain", name);
-            if (!(kernels[side] = (Kernel *)dlsym(RTLD_DEFAULT, symbol))) abort();
+            if (!(kernels[side] = (Kernel *)dlsym(sides[side], symbol))) abort();
             memcpy(result, values(arrays, 0, RANDOM), arrays[0].bytes);
             nanoseconds(kernels[side], passed, extents, 1);
             if (!side) memcpy(expected, result, arrays[0].bytes);

@@ -1,4 +1,4 @@
-"""The wrapper against plain flang, over types x forms x shapes x strides x declarations.
+"""A wrapper against its plain compiler, over types x forms x shapes x strides x declarations.
 
 Few kernels serve thousands of cells, since extents and strides are run-time values. cliffs.c times them.
 """
@@ -20,11 +20,11 @@ from statistics import geometric_mean
 
 from building import Builder, driver
 from cells import CATEGORIES, CPUS, Cell, Pair, Type
-from contenders import FLANG_22, Contender
+from contenders import GFORTRAN, Contender
 from fortran import type_name
 from report import figure, table
 
-# A cell is a cliff if the wrapper takes this many times as long as plain flang.
+# A cell is a cliff if the wrapper takes this many times as long as the plain compiler.
 CLIFF = 1.3
 # Rounds for every cell, and again for those that seem to lose.
 ROUNDS, ROUNDS_FOR_LOSERS = 3, 12
@@ -133,6 +133,11 @@ class Case:
         words = (kernel.pair, "x".join(map(str, self.shape)), kernel.form.name, kernel.declaration)
         return " ".join(filter(None, (*map(str, words), self.strides, self.filling)))
 
+    @property
+    def crashes_libgfortran(self) -> bool:
+        """Version 12 does so on columns that run backwards."""
+        return self.strides == "reversed" and "transpose(a)" in self.kernel.form.code
+
     def request(self) -> str:
         kernel, extents = self.kernel, dict(zip("mkn", self.shape, strict=True))
         words = [kernel.name, int(kernel.constants is None), FILLINGS.index(self.filling), *self.shape]
@@ -189,32 +194,36 @@ def all_cases(shapes: Sequence[Shape]) -> Iterator[Case]:
         yield from (Case(kernel, *each) for each in product(filter(kernel.takes, shapes), strides, fillings))
 
 
-def objects(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> list[Path]:
-    """Both sides' kernels for these cases, in a file for each pair of types and declaration."""
+def objects(builder: Builder, side: str, contender: Contender, cases: Sequence[Case]) -> list[Path]:
+    """One side's kernels for these cases, in a file for each pair of types and declaration."""
     groups = dict.fromkeys((case.kernel.pair, case.kernel.constants) for case in cases)
 
-    def build(side: str, group: tuple[Pair, str | None]) -> Path:
+    def build(group: tuple[Pair, str | None]) -> Path:
         kernels = [kernel for kernel in all_kernels() if (kernel.pair, kernel.constants) == group]
         stem = f"cliffs-{side}-{kernels[0].name}"
         source = builder.generated(stem, "".join(kernel.source(side) for kernel in kernels))
-        return builder.kernels(sides[side], FLANG_22, stem, [source])
+        return builder.kernels(contender, contender.compiler, stem, [source])
 
-    sides = {"plain": Contender("flang 22", FLANG_22), "wrapped": wrapped}
     builder.folder(None).mkdir(parents=True, exist_ok=True)
-    builder.folder(wrapped.prefix)
+    builder.folder(contender.prefix)
     with ThreadPoolExecutor(len(CPUS)) as pool:
-        return list(pool.map(lambda job: build(*job), product(sides, groups)))
+        return list(pool.map(build, groups))
 
 
-def build_program(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> Path:
-    parts = [*objects(builder, wrapped, cases), builder.c_object("cliffs.c")]
-    link = [*driver(wrapped, FLANG_22), *parts, "-Wl,--export-dynamic-symbol=kernel_*"]
-    return builder.build("cliffs", link, wrapped.prefix)
+def build_program(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> list[Path]:
+    """The program, and for gfortran a library of the plain kernels, which call a MATMUL of the same name as ours."""
+    compiler, is_gfortran = wrapped.compiler, wrapped.compiler == GFORTRAN
+    plain = objects(builder, "plain", Contender(compiler, compiler, flags=("-fPIC",) * is_gfortran), cases)
+    parts = [*objects(builder, "wrapped", wrapped, cases), builder.c_object("cliffs.c", *["-DGFORTRAN"] * is_gfortran)]
+    link = [*driver(wrapped, compiler), *parts, "-Wl,--export-dynamic-symbol=kernel_*"]
+    if not is_gfortran:
+        return [builder.build("cliffs", [*link, *plain], wrapped.prefix)]
+    return [builder.build("cliffs", link, wrapped.prefix), builder.build("cliffs.so", [compiler, "-shared", *plain])]
 
 
-def time_cases(program: Path, cases: Sequence[Case], rounds: int) -> dict[Case, Timing]:
+def time_cases(program: Sequence[Path], cases: Sequence[Case], rounds: int) -> dict[Case, Timing]:
     run = subprocess.run(
-        [program, str(rounds)],
+        [program[0], str(rounds), *program[1:]],
         input="\n".join(case.request() for case in cases),
         env={**os.environ, "FMATMUL_NUM_THREADS": "1"},
         stdout=subprocess.PIPE,
@@ -226,13 +235,13 @@ def time_cases(program: Path, cases: Sequence[Case], rounds: int) -> dict[Case, 
     return {case: Timing(float(x), float(y), right == "1") for case, (x, y, right) in zip(cases, lines, strict=True)}
 
 
-def measure(program: Path, cases: Sequence[Case], effort: float) -> dict[Case, Timing]:
+def measure(program: Sequence[Path], cases: Sequence[Case], effort: float) -> dict[Case, Timing]:
     timings = time_cases(program, cases, max(1, round(effort * ROUNDS)))
     losers = [case for case, timing in timings.items() if timing.is_cliff and timing.is_right]
     return timings | time_cases(program, losers, max(1, round(effort * ROUNDS_FOR_LOSERS)))
 
 
-def print_report(timings: dict[Case, Timing], worst: int) -> None:
+def print_report(timings: dict[Case, Timing], compiler: str, worst: int) -> None:
     groups = defaultdict(list)
     for case, timing in timings.items():
         groups[str(case.kernel.pair)].append(timing)
@@ -248,10 +257,10 @@ def print_report(timings: dict[Case, Timing], worst: int) -> None:
         for name, group in groups.items()
     ]
     header = ("types", "cells", f"lose by over {CLIFF} times", "geometric mean", "worst cell")
-    print(f"### cliffs against plain flang 22\n\n{table(header, lines)}")
+    print(f"### cliffs against plain {compiler}\n\n{table(header, lines)}")
     ranked = sorted(timings.items(), key=lambda item: (item[1].is_right, item[1].speed))
     lines = [
         [str(case), figure(timing.speed) if timing.is_right else "wrong", figure(timing.plain), figure(timing.wrapped)]
         for case, timing in ranked[:worst]
     ]
-    print(f"The worst cells, in nanoseconds:\n\n{table(('cell', 'speed', 'flang 22', 'fmatmul'), lines)}", flush=True)
+    print(f"The worst cells, in nanoseconds:\n\n{table(('cell', 'speed', compiler, 'fmatmul'), lines)}", flush=True)
