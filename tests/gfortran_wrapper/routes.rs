@@ -60,7 +60,11 @@ fn run_time_extents_choose_the_route_and_wrong_ones_stop() {
             let outcome = run(extents).env("FMATMUL_PROFILE", "1").succeeds();
             assert_eq!((&*outcome.stdout, &*outcome.stderr), (sum, ""));
         }
-        for (extents, shape, line) in [("60 60 60", [60, 60, 1], 20), ("9 9 9 9", [9, 9, 9], 17)] {
+        for (extents, shape, line) in [
+            ("60 60 60", [60, 60, 1], 20),
+            ("2 70 70", [2, 70, 1], 20),
+            ("9 9 9 9", [9, 9, 9], 17),
+        ] {
             let (outcome, profile) = run(extents).profiled();
             assert_eq!(
                 outcome.stdout,
@@ -88,5 +92,21 @@ fn pointers_to_components_are_right_and_reach_the_library() {
     for gfortran in Gfortran::ALL {
         folder.compile(gfortran, "-O2 p.f90");
         assert_eq!(folder.program().passes().calls(), 5);
+    }
+}
+
+#[test]
+fn long_columns_of_narrow_integers_reach_the_library_sooner() {
+    for (kind, is_called) in [(2, true), (4, false)] {
+        let source = include_str!("programs/routes.f90")
+            .replace("real(8)", &format!("integer({kind})"))
+            .replace("1d0", &format!("1_{kind}"))
+            .replace("nint", "int");
+        let folder = Folder::with("p.f90", &source);
+        folder.compile(Gfortran::ALL[0], "-O2 p.f90");
+        let run = folder.program().args(["40", "2", "2"]);
+        let outcome = run.env("FMATMUL_PROFILE", "1").succeeds();
+        assert_eq!(outcome.stdout, "80\n");
+        assert_eq!(!outcome.stderr.is_empty(), is_called, "{outcome}");
     }
 }

@@ -83,7 +83,8 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   enum code code = exchanges ? by_columns : by_rows;
   if (exchanges)
     p = transposed_product(p);
-  int is_inline = !(a_is_lost | b_is_lost) && conforms(p) && stays_inline(p, code, CATEGORY == COMPLEX ? 3 : 1);
+  int weight = CATEGORY == COMPLEX ? 3 : 1, is_narrow = CATEGORY == INTEGER && sizeof(Element) <= 2;
+  int is_inline = !(a_is_lost | b_is_lost) && conforms(p) && stays_inline(p, code, weight, is_narrow);
   /* If this fails, the library tries again and reports it. */
   if (is_inline && allocates)
     is_inline = (p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element))) != 0;

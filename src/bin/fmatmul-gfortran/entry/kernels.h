@@ -73,7 +73,11 @@ INLINE void TYPED(by_scalars)(struct product p) {
     Element sums[SUMS];
     UNROLLED(i, p.m, SUMS) sums[i] = 0;
     for (index l = 0; l < p.k; l++) {
-      UNROLLED(i, p.m, SUMS) sums[i] = TYPED(add_term)(sums[i], A(i, l), B(l, j));
+      /* A lone sum would wait for both multiply-adds of each term. */
+      if (CATEGORY == COMPLEX && sizeof(Element) == 16 && p.m == 1)
+        sums[0] += TYPED(add_term)(0, A(0, l), B(l, j));
+      else
+        UNROLLED(i, p.m, SUMS) sums[i] = TYPED(add_term)(sums[i], A(i, l), B(l, j));
       /* Keeps GCC from vectorising a loop of unknown length, whose set-up would outlast it. */
       if (!IS_CONSTANT(p.k))
         __asm__ volatile("");

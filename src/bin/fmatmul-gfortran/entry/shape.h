@@ -17,9 +17,13 @@
 #define VECTOR_WORK 1800
 #define KEPT_WORK 32768
 #define SCALAR_WORK 300
-/* The larger is for dense columns that are not complex, and for a matrix times a vector. */
-#define LONG_BLOCK_WORK 256
+/* These are from a Zen 3. The largest is for dense columns that are not complex, and for a vector with short sums.
+   The smallest is for long dense columns of 1 or 2 bytes, of which a block fills little of a register. */
+#define LONG_BLOCK_WORK 160
 #define BLOCK_WORK 100
+#define NARROW_BLOCK_WORK 32
+/* From this extent, the library's vectors pay along a line. */
+#define LONG_LINE 16
 
 struct product {
   struct matrix c, a, b;
@@ -84,8 +88,8 @@ INLINE enum code code_for(struct product p, index lanes, int category) {
   return p.m <= SUMS && (p.m > 1 || IS_CONSTANT(p.k)) ? BY_SCALARS : BY_BLOCKS;
 }
 
-/* `weight` is the cost of a multiply-add, relative to real(8). */
-INLINE int stays_inline(struct product p, enum code code, index weight) {
+/* `weight` is the cost of a multiply-add, relative to real(8). `is_narrow` is for integers of 1 or 2 bytes. */
+INLINE int stays_inline(struct product p, enum code code, index weight, int is_narrow) {
   switch (code) {
   case STRAIGHT_LINE:
     return extents_within(p, STRAIGHT);
@@ -97,8 +101,10 @@ INLINE int stays_inline(struct product p, enum code code, index weight) {
   case BY_SCALARS:
     return work_within(p, SCALAR_WORK / weight);
   default:
+    if (is_narrow && p.m >= LONG_LINE && is_dense(p))
+      return work_within(p, NARROW_BLOCK_WORK);
     return work_within(p, LONG_BLOCK_WORK / weight) &&
-           (p.m * p.k * p.n <= BLOCK_WORK / weight || p.n == 1 || (weight == 1 && p.m >= 4 && is_dense(p)));
+           (p.m * p.k * p.n <= BLOCK_WORK / weight || (p.n == 1 && p.k < LONG_LINE) || (weight == 1 && p.m >= 4 && is_dense(p)));
   }
 }
 
