@@ -5,7 +5,7 @@
 
 use crate::folder::Folder;
 use crate::support::Flang::V22;
-use crate::support::{Run, repository};
+use crate::support::Run;
 
 fn instructions(folder: &Folder, extents: &str) -> f64 {
     let count = "--tool=callgrind --toggle-collect=multiply_ --callgrind-out-file=counts ./a.out";
@@ -19,7 +19,7 @@ fn instructions(folder: &Folder, extents: &str) -> f64 {
 #[test]
 fn thin_products_of_run_time_shape_take_their_own_ways() {
     let folder = Folder::with_program("effort.F90");
-    let main = repository("tests/wrapper/programs/effort_main.f90");
+    folder.write("main.f90", include_str!("programs/effort_main.f90"));
     for (way, element, extents, limit) in [
         ("no rows", "integer(4) -DTRANSPOSED", "0,5,1", 1.1),
         ("brief loops", "integer(1) -DTRANSPOSED", "7,1,1", 1.0),
@@ -29,11 +29,11 @@ fn thin_products_of_run_time_shape_take_their_own_ways() {
         ("the library, with no plan", "real(4)", "134,7,2", 1.0),
         ("the library, down columns", "logical(1)", "40,1,500", 0.5),
     ] {
-        let words = format!("-O3 -march=haswell -DELEMENT={element} effort.F90");
-        let [plain, ours] = [folder.plain(V22, &words), folder.wrapped(V22, &words)].map(|build| {
-            build.arg(&main).succeeds();
-            instructions(&folder, extents)
-        });
+        let words = format!("-O3 -march=haswell -DELEMENT={element} effort.F90 main.f90");
+        folder.plain(V22, &words).succeeds();
+        let plain = instructions(&folder, extents);
+        folder.build(V22, &words);
+        let ours = instructions(&folder, extents);
         assert!(
             ours > 0.0 && ours <= limit * plain,
             "{way}: {ours} against {plain}"

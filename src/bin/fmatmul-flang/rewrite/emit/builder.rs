@@ -217,6 +217,26 @@ impl<'s, 'a> Builder<'s, 'a> {
         self.effect("}");
     }
 
+    /// Runs `then` for the first case whose `test` holds.
+    pub fn first_of<Case>(
+        &mut self,
+        cases: &[Case],
+        test: impl Fn(&mut Self, &Case) -> String,
+        then: impl Fn(&mut Self, &Case),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        for case in cases {
+            let holds = test(self, case);
+            self.open(format_args!("fir.if {holds} {{"));
+            then(self, case);
+            self.open("} else {");
+        }
+        otherwise(self);
+        for _ in cases {
+            self.effect("}");
+        }
+    }
+
     pub fn unless(&mut self, condition: &str, body: impl FnOnce(&mut Self)) {
         self.branch(condition, |_| {}, body);
     }

@@ -182,18 +182,15 @@ fn unrolled_cases<'a>(
     let extents = update.extents(code);
     let conforms = update.has_extents(code, &extents);
     let (axis, common) = common_extent(code, &extents, geometry.constant_extents(), &conforms);
-    let shapes = limits::unrolled_shapes(geometry);
-    for shape in &shapes {
-        let extent = code.index(shape[axis]);
-        let matches = code.compare("eq", &common, &extent);
-        code.open(format_args!("fir.if {matches} {{"));
-        Inline::new(update, arithmetic).unrolled(code, *shape);
-        code.open("} else {");
-    }
-    otherwise(code);
-    for _ in shapes {
-        code.effect("}");
-    }
+    code.first_of(
+        &limits::unrolled_shapes(geometry),
+        |code, shape| {
+            let extent = code.index(shape[axis]);
+            code.compare("eq", &common, &extent)
+        },
+        |code, shape| Inline::new(update, arithmetic).unrolled(code, *shape),
+        otherwise,
+    );
 }
 
 /// The value that all run-time extents have, and an axis that has it. It is 0 if they differ or the

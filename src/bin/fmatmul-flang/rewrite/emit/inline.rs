@@ -78,17 +78,15 @@ impl<'u, 'a> Inline<'u, 'a> {
             .rev()
             .filter(is_possible)
             .collect();
-        for &depth in &depths {
-            let wanted = code.index(depth);
-            let matches = code.compare("eq", &extents[1], &wanted);
-            code.open(format_args!("fir.if {matches} {{"));
-            self.shallow(code, extents, depth);
-            code.open("} else {");
-        }
-        self.loops_of_any_depth(code, extents);
-        for _ in depths {
-            code.effect("}");
-        }
+        code.first_of(
+            &depths,
+            |code, depth| {
+                let wanted = code.index(depth);
+                code.compare("eq", &extents[1], &wanted)
+            },
+            |code, &depth| self.shallow(code, extents, depth),
+            |code| self.loops_of_any_depth(code, extents),
+        );
     }
 
     /// Lets LLVM vectorise integer and logical [`Self::lone_sums`], as it does flang's.

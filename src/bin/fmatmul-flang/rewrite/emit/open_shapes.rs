@@ -174,16 +174,12 @@ fn shallow_kernels_or<'a>(
     };
     let kernels: Vec<_> = depths.filter_map(with_depth).collect();
     let extents = update.extents(code);
-    for (shallow, kernel) in &kernels {
-        let suits = kernel.suits_columns(code, &extents);
-        code.open(format_args!("fir.if {suits} {{"));
-        kernel_apart(code, update, (shallow, kernel));
-        code.open("} else {");
-    }
-    otherwise(code);
-    for _ in kernels {
-        code.effect("}");
-    }
+    code.first_of(
+        &kernels,
+        |code, (_, kernel)| kernel.suits_columns(code, &extents),
+        |code, (shallow, kernel)| kernel_apart(code, update, (shallow, kernel)),
+        otherwise,
+    );
 }
 
 fn brief_loops_or<'a>(

@@ -243,9 +243,7 @@ fn has_scalar_kernel(geometry: &Geometry, compiler: Compiler) -> bool {
 }
 
 fn has_scalar_columns(geometry: &Geometry, compiler: Compiler) -> bool {
-    has_scalar_kernel(geometry, compiler)
-        && geometry.arrays[0].rank() == 2
-        && !geometry.transposed[0]
+    has_scalar_kernel(geometry, compiler) && !geometry.has_dots()
 }
 
 /// A kernel with no constant extent is for small products, whose rows seldom fill 512 bits. With half that, mixed
