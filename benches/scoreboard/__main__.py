@@ -22,6 +22,7 @@ from pathlib import Path
 from board import Scoreboard
 from building import SOURCES, Builder
 from cells import Cell
+from cliffs import Shape, parse_shape
 from rows import ROWS
 
 REPOSITORY = SOURCES.parent.parent
@@ -31,6 +32,13 @@ TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fmat
 def cell_argument(text: str) -> Cell:
     try:
         return Cell.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def shape_list(text: str) -> list[Shape]:
+    try:
+        return [parse_shape(each) for each in text.split(",")]
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
 
@@ -59,7 +67,9 @@ def parse_options() -> argparse.Namespace:
         "--sweep", type=cell_argument, metavar="CELL", help="time sizes from 1 up, such as 'real8 300', and list cliffs"
     )
     add("--worst", type=int, default=10, metavar="N", help="how many cells the row cliffs lists (default: 10)")
-    add("--seed", type=int, metavar="N", help="draw the shapes of the row cliffs at random, from this seed")
+    shapes = parser.add_mutually_exclusive_group().add_argument
+    shapes("--seed", type=int, metavar="N", help="draw the shapes of the row cliffs at random, from this seed")
+    shapes("--shapes", type=shape_list, metavar="MxKxN,...", help="give the row cliffs these shapes")
     add("--step", type=int, default=1, help="the sweep's step (default: 1)")
     add("--plot", type=Path, metavar="SVG", help="write the sweep's plot")
     add("--without", type=re.compile, default="^$", metavar="REGEX", help="leave out the contenders whose name matches")

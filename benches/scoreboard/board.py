@@ -181,7 +181,8 @@ class Scoreboard:
         print(f"### limits\n\n{table(header, lines)}", flush=True)
 
     def print_cliffs(self) -> None:
-        shapes = cliffs.SHAPES if self.options.seed is None else cliffs.drawn_shapes(self.options.seed)
+        seed = self.options.seed
+        shapes = self.options.shapes or (cliffs.SHAPES if seed is None else cliffs.drawn_shapes(seed))
         cases = [case for case in cliffs.all_cases(shapes) if self.options.match.search(str(case))]
         cases = [case for case in cases if not (self.options.gfortran and case.crashes_libgfortran)]
         if not cases:

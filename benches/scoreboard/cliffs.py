@@ -171,6 +171,15 @@ def all_kernels() -> Iterator[Kernel]:
             yield from (Kernel(pair, form, each) for each in (None, "", *constants))
 
 
+def parse_shape(text: str) -> Shape:
+    if not re.fullmatch(r"\d+x\d+x\d+", text):
+        raise ValueError(f"{text!r} is not MxKxN")
+    m, k, n = map(int, text.split("x"))
+    if max(m * k, k * n, m * n) > MOST_DRAWN_WORK:
+        raise ValueError(f"an array of {text} has over {MOST_DRAWN_WORK} elements")
+    return m, k, n
+
+
 def drawn_shapes(seed: int) -> list[Shape]:
     """As many as SHAPES has, but none that the limits were tuned on. Most are small, and many are thin."""
     random = Random(seed)
