@@ -187,11 +187,13 @@ class Scoreboard:
         cases = [case for case in cases if not (self.options.gfortran and case.crashes_libgfortran)]
         if not cases:
             return
-        program = cliffs.build_program(self.builder, self.subject, cases)
+        plain = Contender("plain gfortran" if self.options.gfortran else "plain flang 22", self.subject.compiler)
+        rival = self.contenders.get(BASELINE, plain)
+        program = cliffs.build_program(self.builder, self.subject, rival, cases)
         if not self.options.build_only:
             timings = cliffs.measure(program, cases, self.options.effort)
             self.failed |= not all(timing.is_right for timing in timings.values())
-            cliffs.print_report(timings, "gfortran" if self.options.gfortran else "flang 22", self.options.worst)
+            cliffs.print_report(timings, rival.name, self.options.worst)
 
     def print_sweep(self, largest: Cell) -> None:
         rivals = self.comparisons(chosen_row([largest]))[0].target.peers

@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -219,15 +219,17 @@ def objects(builder: Builder, side: str, contender: Contender, cases: Sequence[C
         return list(pool.map(build, groups))
 
 
-def build_program(builder: Builder, wrapped: Contender, cases: Sequence[Case]) -> list[Path]:
-    """The program, and for gfortran a library of the plain kernels, which call a MATMUL of the same name as ours."""
+def build_program(builder: Builder, wrapped: Contender, rival: Contender, cases: Sequence[Case]) -> list[Path]:
+    """The program, and a library of the rival's kernels if they call a MATMUL of the same name as ours."""
     compiler, is_gfortran = wrapped.compiler, wrapped.compiler == GFORTRAN
-    plain = objects(builder, "plain", Contender(compiler, compiler, flags=("-fPIC",) * is_gfortran), cases)
+    is_apart = is_gfortran or bool(rival.wrapper)
+    plain = objects(builder, "plain", replace(rival, flags=("-fPIC",) * is_apart), cases)
     parts = [*objects(builder, "wrapped", wrapped, cases), builder.c_object("cliffs.c", *["-DGFORTRAN"] * is_gfortran)]
     link = [*driver(wrapped, compiler), *parts, "-Wl,--export-dynamic-symbol=kernel_*"]
-    if not is_gfortran:
+    if not is_apart:
         return [builder.build("cliffs", [*link, *plain], wrapped.prefix)]
-    return [builder.build("cliffs", link, wrapped.prefix), builder.build("cliffs.so", [compiler, "-shared", *plain])]
+    library = [*driver(rival, compiler), "-shared", "-Wl,-Bsymbolic", *plain]
+    return [builder.build("cliffs", link, wrapped.prefix), builder.build("cliffs.so", library, rival.prefix)]
 
 
 def time_cases(program: Sequence[Path], cases: Sequence[Case], rounds: int) -> dict[Case, Timing]:
@@ -250,7 +252,7 @@ def measure(program: Sequence[Path], cases: Sequence[Case], effort: float) -> di
     return timings | time_cases(program, losers, max(1, round(effort * ROUNDS_FOR_LOSERS)))
 
 
-def print_report(timings: dict[Case, Timing], compiler: str, worst: int) -> None:
+def print_report(timings: dict[Case, Timing], rival: str, worst: int) -> None:
     groups = defaultdict(list)
     for case, timing in timings.items():
         groups[str(case.kernel.pair)].append(timing)
@@ -266,10 +268,10 @@ def print_report(timings: dict[Case, Timing], compiler: str, worst: int) -> None
         for name, group in groups.items()
     ]
     header = ("types", "cells", f"lose by over {CLIFF} times", "geometric mean", "worst cell")
-    print(f"### cliffs against plain {compiler}\n\n{table(header, lines)}")
+    print(f"### cliffs against {rival}\n\n{table(header, lines)}")
     ranked = sorted(timings.items(), key=lambda item: (item[1].is_right, item[1].speed))
     lines = [
         [str(case), figure(timing.speed) if timing.is_right else "wrong", figure(timing.plain), figure(timing.wrapped)]
         for case, timing in ranked[:worst]
     ]
-    print(f"The worst cells, in nanoseconds:\n\n{table(('cell', 'speed', compiler, 'fmatmul'), lines)}", flush=True)
+    print(f"The worst cells, in nanoseconds:\n\n{table(('cell', 'speed', rival, 'fmatmul'), lines)}", flush=True)
