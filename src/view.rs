@@ -4,7 +4,7 @@
 //! [`Matrix::new`]; views derived from those stay inside them; and back ends write only to
 //! [`Product::c`] and to their own scratch memory.
 
-use crate::element::Kind;
+use crate::element::{Category, Kind};
 use fmatmul_kernels::tile::Cursor;
 use std::ops::Range;
 
@@ -227,10 +227,12 @@ impl Product {
     }
 
     /// # Panics
-    /// If the shapes do not conform, or `c` is not of the product's type.
+    /// If the shapes do not conform, or `c` is not of the product's type. A logical one may be of any kind,
+    /// as gfortran's is.
     pub fn new(c: Matrix, a: Matrix, b: Matrix) -> Self {
         assert!((c.rows, a.cols, c.cols) == (a.rows, b.rows, b.cols));
-        assert!(a.kind.promote(b.kind).map(Kind::signed) == Some(c.kind.signed()));
+        let are_logical = [c, a, b].map(|x| x.kind.category()) == [Category::Logical; 3];
+        assert!(are_logical || a.kind.promote(b.kind).map(Kind::signed) == Some(c.kind.signed()));
         Self { c, a, b }
     }
 
@@ -289,4 +291,13 @@ pub fn chunks(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> + C
         start = piece.end;
         (!piece.is_empty()).then_some(piece)
     })
+}
+
+/// Visits `0..len`, for work so brief that each step would else wait for the loop's branch.
+#[inline(always)]
+pub fn in_fours(len: usize, mut visit: impl FnMut(usize)) {
+    for group in 0..len / 4 {
+        (0..4).for_each(|next| visit(4 * group + next));
+    }
+    (len - len % 4..len).for_each(visit);
 }

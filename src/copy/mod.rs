@@ -6,7 +6,7 @@ pub use packer::{try_pack, try_pack_panels};
 
 use crate::element::{converter, sign_bit};
 use crate::host::temporary::Temporary;
-use crate::view::{Matrix, chunks};
+use crate::view::{Matrix, chunks, in_fours};
 use fmatmul_kernels::pack::Packer;
 use fmatmul_kernels::simd::{Baseline, Word};
 
@@ -106,13 +106,12 @@ fn copy_bits<const SIZE: usize>(from: &Matrix, to: &Matrix) {
 }
 
 fn copy_elements<const SIZE: usize>(from: &Matrix, to: &Matrix) {
+    let (from, to) = (from.as_one_column().zip(to.as_one_column())).unwrap_or((*from, *to));
     for col in 0..to.cols {
-        for row in 0..to.rows {
-            // SAFETY: one element of each view.
-            unsafe {
-                to.at(row, col)
-                    .copy_from_nonoverlapping(from.at(row, col), SIZE)
-            };
-        }
+        // SAFETY: one element of each view.
+        in_fours(to.rows, |row| unsafe {
+            to.at(row, col)
+                .copy_from_nonoverlapping(from.at(row, col), SIZE)
+        });
     }
 }

@@ -18,6 +18,7 @@ mod site;
 mod verbose;
 mod watch;
 
+pub use crate::backend::bits::Surroundings;
 pub use batch::execute_batch_with;
 pub use run::{Request, execute_with};
 pub use shortcut::{Caller, Prepared, Shortcut, Shortcuts};

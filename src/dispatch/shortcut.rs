@@ -2,6 +2,7 @@
 
 use super::route;
 use super::site::Site;
+use crate::backend::bits::{self, Surroundings};
 use crate::backend::native::{Engine, on_stack, small};
 use crate::copy::copy;
 use crate::element::Kind;
@@ -152,6 +153,17 @@ impl<'a> Shortcuts<'a> {
             engine,
             profiled: self.profiled,
         })
+    }
+
+    /// Computes a thin logical product, whose result may be of any logical kind, or does nothing.
+    ///
+    /// # Safety
+    /// `surroundings` must be true.
+    #[inline(always)]
+    pub unsafe fn try_logical(self, product: &Product, surroundings: Surroundings) -> Option<()> {
+        self.profiled.is_none().then_some(())?;
+        // SAFETY: the caller's promise.
+        unsafe { bits::try_directly(product, surroundings, Settings::of_process().cpu()) }
     }
 
     /// Computes the update if a shortcut takes it, and does nothing otherwise.

@@ -29,7 +29,11 @@ fn logicals(
     matrix
 }
 
-fn check(mut a: Stored, mut b: Stored, layout: Layout) {
+fn check(a: Stored, b: Stored, layout: Layout) {
+    check_into(a.kind.promote(b.kind).unwrap(), a, b, layout);
+}
+
+fn check_into(kind: Kind, mut a: Stored, mut b: Stored, layout: Layout) {
     let is_true = |matrix: &Stored, index| matrix.element(index).iter().any(|&byte| byte != 0);
     let selected: Vec<Vec<usize>> = (0..b.shape[1])
         .map(|col| {
@@ -38,11 +42,7 @@ fn check(mut a: Stored, mut b: Stored, layout: Layout) {
                 .collect()
         })
         .collect();
-    let blank = Stored::poisoned(
-        a.kind.promote(b.kind).unwrap(),
-        [a.shape[0], b.shape[1]],
-        layout,
-    );
+    let blank = Stored::poisoned(kind, [a.shape[0], b.shape[1]], layout);
     let expected: Vec<bool> = blank
         .indices()
         .map(|[row, col]| selected[col].iter().any(|&inner| is_true(&a, [row, inner])))
@@ -84,13 +84,13 @@ proptest! {
     fn any_shape_layout_kinds_and_density(
         [m, k, n] in [extents(), extents(), extents()],
         layouts in [layouts(), layouts(), layouts()],
-        kinds in prop::array::uniform2(prop::sample::select(&KINDS[..])),
+        kinds in prop::array::uniform3(prop::sample::select(&KINDS[..])),
         rarities in prop::array::uniform2(prop::sample::select(&[1, 2, 7, 30, 400][..])),
         seed: u64,
     ) {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let a = logicals(kinds[0], [m, k], layouts[0], rarities[0], rng);
-        check(a, logicals(kinds[1], [k, n], layouts[1], rarities[1], rng), layouts[2]);
+        check_into(kinds[2], a, logicals(kinds[1], [k, n], layouts[1], rarities[1], rng), layouts[2]);
     }
 }
 
@@ -138,10 +138,9 @@ fn early_exit_waits_for_the_last_term() {
 #[test]
 fn thin_products_find_a_single_term() {
     let (rng, plain) = (&mut fastrand::Rng::with_seed(3), Layout::default());
-    for (kind, length) in KINDS
-        .into_iter()
-        .flat_map(|kind| [1, 7, 8, 9, 31, 32, 33, 70, 1100].map(|length| (kind, length)))
-    {
+    for (kind, length) in KINDS.into_iter().flat_map(|kind| {
+        [1, 7, 8, 9, 15, 16, 17, 31, 32, 33, 70, 1100].map(|length| (kind, length))
+    }) {
         for (by_rows, place) in [false, true]
             .into_iter()
             .flat_map(|by_rows| [0, length / 2, length - 1].map(|place| (by_rows, place)))
@@ -157,7 +156,7 @@ fn thin_products_find_a_single_term() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn thin_products_of_one_kind(
@@ -165,12 +164,14 @@ proptest! {
         turn in 0..3usize,
         layouts in [layouts(), layouts(), layouts()],
         kind in prop::sample::select(&KINDS[..]),
+        result_kind in prop::option::of(prop::sample::select(&KINDS[..])),
         rarities in prop::array::uniform2(prop::sample::select(&[1, 2, 7, 30][..])),
         seed: u64,
     ) {
         shape.rotate_left(turn);
         let (rng, [m, k, n]) = (&mut fastrand::Rng::with_seed(seed), shape);
         let a = logicals(kind, [m, k], layouts[0], rarities[0], rng);
-        check(a, logicals(kind, [k, n], layouts[1], rarities[1], rng), layouts[2]);
+        let b = logicals(kind, [k, n], layouts[1], rarities[1], rng);
+        check_into(result_kind.unwrap_or(kind), a, b, layouts[2]);
     }
 }

@@ -5,15 +5,6 @@
 
 use crate::folder::Folder;
 use crate::support::Flang::V22;
-use crate::support::Run;
-
-fn instructions(folder: &Folder, extents: &str) -> f64 {
-    let count = "--tool=callgrind --toggle-collect=multiply_ --callgrind-out-file=counts ./a.out";
-    let outcome = folder.inside(Run::new("valgrind"), count).arg(extents);
-    let report = outcome.succeeds().stderr;
-    let (_, rest) = report.split_once("Collected : ").unwrap();
-    rest.lines().next().unwrap().parse().unwrap()
-}
 
 /// Each limit is a multiple of plain flang's count, which the general way exceeds.
 #[test]
@@ -31,12 +22,31 @@ fn thin_products_of_run_time_shape_take_their_own_ways() {
     ] {
         let words = format!("-O3 -march=haswell -DELEMENT={element} effort.F90 main.f90");
         folder.plain(V22, &words).succeeds();
-        let plain = instructions(&folder, extents);
+        let plain = folder.traced("multiply_", extents, &[]).instructions;
         folder.build(V22, &words);
-        let ours = instructions(&folder, extents);
+        let ours = folder.traced("multiply_", extents, &[]).instructions;
         assert!(
             ours > 0.0 && ours <= limit * plain,
             "{way}: {ours} against {plain}"
         );
     }
+}
+
+#[test]
+fn a_thin_logical_product_skips_the_dispatcher() {
+    let folder = Folder::with_program("effort.F90");
+    folder.write("main.f90", include_str!("programs/effort_main.f90"));
+    folder.build(
+        V22,
+        "-O3 -march=haswell -DELEMENT=logical(1) effort.F90 main.f90",
+    );
+    let [short, general] = ["auto", "blas"]
+        .map(|backend| folder.traced("multiply_", "600,5,1", &[("FMATMUL_BACKEND", backend)]));
+    assert!(
+        short
+            .functions
+            .iter()
+            .any(|name| name.contains("bits::direct"))
+    );
+    assert!(short.instructions < 0.8 * general.instructions);
 }

@@ -20,6 +20,11 @@ pub struct Folder {
     root: TempDir,
 }
 
+pub struct Trace {
+    pub instructions: f64,
+    pub functions: Vec<String>,
+}
+
 impl Folder {
     pub fn new() -> Self {
         let folder = Self { root: scratch() };
@@ -95,6 +100,23 @@ impl Folder {
         let (outcome, profile) = self.program().profiled();
         assert_eq!((outcome.stdout.as_str(), profile.calls()), ("729\n", 1));
         (profile.sites[0].file.clone(), profile.sites[0].line)
+    }
+
+    /// Runs `a.out` under callgrind, which watches what `function` does.
+    pub fn traced(&self, function: &str, argument: &str, settings: &[(&str, &str)]) -> Trace {
+        let options = "--tool=callgrind --compress-strings=no --callgrind-out-file=trace";
+        let words = format!("{options} --toggle-collect={function} ./a.out {argument}");
+        let run = self.inside(Run::new("valgrind"), &words);
+        (settings
+            .iter()
+            .fold(run, |run, (name, value)| run.env(name, value)))
+        .succeeds();
+        let text = String::from_utf8(self.read("trace")).unwrap();
+        let after = |key| text.lines().filter_map(move |line| line.strip_prefix(key));
+        Trace {
+            instructions: after("summary: ").next().unwrap().parse().unwrap(),
+            functions: after("fn=").map(str::to_owned).collect(),
+        }
     }
 
     /// The symbols that an object file needs from elsewhere.

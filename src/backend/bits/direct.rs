@@ -1,7 +1,14 @@
 //! Logical products that would use a packed bit only a few times, computed on the logicals themselves.
+//!
+//! Every unsafe function here needs operands that hold `T`, and at most [`MOST_ROWS`] rows. The result may be of any
+//! logical kind, unless a function says otherwise.
 
-use super::packing::{Logical, by_size};
-use crate::view::{Matrix, Product};
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use super::line::{Line, NARROW, WIDE};
+use super::packing::{Logical, WORD, by_size};
+use crate::element::Kind;
+use crate::view::{Matrix, Product, chunks, in_fours};
 use fmatmul_kernels::simd::Isa;
 use std::mem::MaybeUninit;
 
@@ -14,308 +21,179 @@ pub const MOST_ROWS: usize = 2048;
 const FEW: usize = 4;
 /// Up to this many elements, so does packing lines that are dense along the inner extent.
 const FEW_DOTS: usize = 64;
-/// A shorter line is read one element at a time.
-const NARROW: usize = 8;
-/// Elements in a step along a long line.
-const WIDE: usize = 32;
-/// Elements of a dot product between two tests for a true one, or a quarter of those before if that is more.
-const STRETCH: usize = 512;
+/// Up to this many columns, so does packing a deep matrix whose own columns stay in registers.
+const FEW_SHORT_COLUMNS: usize = 16;
+/// From this many rows, their dot products repay a dense copy of a column of `b`, if it is no longer than the next.
+const ROWS_FOR_A_COPY: usize = 16;
+const LONGEST_COPY: usize = 128;
 
-/// Whether each column of the result is the union of a few, in whole registers.
-#[inline]
-pub fn has_shallow_columns(Product { c, a, .. }: &Product) -> bool {
-    a.cols <= FEW && a.has_dense_columns() && c.has_dense_columns() && c.rows >= WIDE
+/// Whether a product is best computed here, and this way round, even if it has more columns than rows.
+#[inline(always)]
+pub fn has_good_columns(Product { c, a, .. }: &Product) -> bool {
+    let is_shallow = a.cols <= FEW && c.has_dense_columns() && c.rows >= WIDE;
+    let is_short = (NARROW..WIDE).contains(&c.rows) && c.cols <= FEW_SHORT_COLUMNS && a.cols > WORD;
+    (is_shallow || is_short) && a.has_dense_columns()
 }
 
-/// Whether a product of no more columns than rows, or with [shallow columns](has_shallow_columns), is best computed here.
-#[inline]
+/// Whether a product of no more columns than rows, or with [good columns](has_good_columns), is best computed here.
+#[inline(always)]
 pub fn pays(product @ Product { c, a, b }: &Product) -> bool {
     let (m, k, n) = product.shape();
-    let is_dense_dots = a.has_dense_rows() && b.has_dense_columns() && k >= NARROW;
+    let is_dense_dots = || a.has_dense_rows() && b.has_dense_columns() && k >= NARROW;
+    let least_rows = if c.has_dense_columns() { NARROW } else { WIDE };
     let pays = n <= FEW
-        || (k <= FEW
-            && a.has_dense_columns()
-            && m >= if c.has_dense_columns() { NARROW } else { WIDE })
-        || (is_dense_dots && m.saturating_mul(n) <= FEW_DOTS);
+        || (k <= FEW && a.has_dense_columns() && m >= least_rows)
+        || has_good_columns(product)
+        || (is_dense_dots() && m.saturating_mul(n) <= FEW_DOTS);
     pays && a.kind == b.kind
 }
 
-/// For up to [`MOST_ROWS`] rows. Each way is a function of its own: in one, they would all pay for setting up
-/// the loops of the others.
-#[inline]
+/// For operands of one kind, and up to [`MOST_ROWS`] rows.
+#[inline(always)]
 pub fn multiply(product: &Product, isa: Isa) {
     #[inline(always)]
-    fn typed<T: Logical>(product @ Product { c, a, .. }: &Product, isa: Isa) {
-        // SAFETY: the matrices hold `T`, and have no more rows than the buffer.
-        unsafe {
-            if (a.prefers_rows() && a.cols >= NARROW) || (a.rows < NARROW && a.cols > FEW) {
-                isa.vectorize(
-                    #[inline(always)]
-                    || dot_products::<T>(product),
-                );
-            } else if !c.has_dense_columns() && a.has_dense_columns() && c.rows >= WIDE {
-                buffered_unions::<T>(product, isa);
-            } else {
-                unions::<T>(product, isa);
-            }
-        }
+    fn typed<T: Logical>(product: &Product, isa: Isa) {
+        // SAFETY: the operands hold `T`, and have few enough rows.
+        unsafe { by_layout::<T, false>(product, isa) }
     }
-    assert!(product.c.rows <= MOST_ROWS);
-    by_size!(product.c, typed(product, isa));
+    assert!(product.c.rows <= MOST_ROWS && product.a.kind == product.b.kind);
+    by_size!(product.a, typed(product, isa));
 }
 
-/// # Safety
-/// The matrices must hold `T`.
+/// The same for operands of logical(4), where only the low byte of each element counts.
 #[inline(always)]
-unsafe fn dot_products<T: Logical>(Product { c, a, b }: &Product) {
-    for row in 0..c.rows {
-        let x = Line::<T>::column(&a.transposed(), row);
-        for col in 0..c.cols {
-            // SAFETY: a row and a column of the operands, and their element of the result.
-            unsafe { Line::<T>::column(c, col).set(row, [x.meets(Line::column(b, col)).into()]) };
+pub fn multiply_low_bytes(product @ Product { c, a, b }: &Product, isa: Isa) {
+    assert!(c.rows <= MOST_ROWS && [a.kind, b.kind] == [Kind::Logical4; 2]);
+    // SAFETY: just checked.
+    unsafe { by_layout::<u32, true>(product, isa) }
+}
+
+/// Each way is a function of its own: in one, they would all pay for setting up the loops of the others.
+#[inline(always)]
+unsafe fn by_layout<T: Logical, const LOW: bool>(product: &Product, isa: Isa) {
+    let (Product { c, a, b }, (m, k, _)) = (product, product.shape());
+    if (a.prefers_rows() && k >= NARROW) || (m < NARROW && k > FEW) || m == 1 {
+        let wants_copy = m >= ROWS_FOR_A_COPY && k <= LONGEST_COPY && a.has_dense_rows();
+        match wants_copy && !b.has_dense_columns() {
+            true => dots_with_copies::<T, LOW>(product, isa),
+            false => dot_products::<T, LOW>(product, isa),
         }
+    } else if c.kind != a.kind || (!c.has_dense_columns() && a.has_dense_columns() && m >= NARROW) {
+        buffered_unions::<T, LOW>(product, isa);
+    } else {
+        unions::<T, LOW>(product, isa);
     }
 }
 
-/// Each column of `c` becomes the union of those of `a` that `b` selects.
-///
-/// # Safety
-/// The matrices must hold `T`.
 #[inline(always)]
-unsafe fn unions<T: Logical>(product @ Product { c, a, .. }: &Product, isa: Isa) {
-    #[inline(never)]
-    unsafe fn by<T: Logical, const N: usize>(Product { c, a, b }: &Product, isa: Isa) {
+unsafe fn dot_products<T: Logical, const LOW: bool>(
+    product @ Product { a, b, .. }: &Product,
+    isa: Isa,
+) {
+    #[inline(always)]
+    unsafe fn set<C: Logical>(place: *mut u8, value: bool) {
+        place.cast::<C>().write_unaligned(value.into());
+    }
+    #[inline(always)]
+    unsafe fn by<T: Logical, const LOW: bool, const N: usize>(product: &Product, isa: Isa) {
         isa.vectorize(
             #[inline(always)]
             || {
+                let &Product { c, a, b } = product;
                 for col in 0..c.cols {
-                    // SAFETY: the columns are long and dense enough for groups of `N`.
-                    unsafe { Line::<T>::column(c, col).unite_by::<N>(a, Line::column(b, col)) };
+                    let y = Line::<T, LOW>::column(&b, col);
+                    for row in 0..c.rows {
+                        let meets = Line::column(&a.transposed(), row).meets::<N>(y);
+                        by_size!(c, set(c.at(row, col), meets));
+                    }
+                }
+            },
+        );
+    }
+    match a.cols {
+        _ if !a.has_dense_rows() || !b.has_dense_columns() => by::<T, LOW, 1>(product, isa),
+        WIDE.. => by::<T, LOW, WIDE>(product, isa),
+        16.. => by::<T, LOW, 16>(product, isa),
+        NARROW.. => by::<T, LOW, NARROW>(product, isa),
+        _ => by::<T, LOW, 1>(product, isa),
+    }
+}
+
+/// [`dot_products`] in whole registers, for a `b` that has gaps and at most [`LONGEST_COPY`] rows.
+#[inline(never)]
+unsafe fn dots_with_copies<T: Logical, const LOW: bool>(product: &Product, isa: Isa) {
+    let ((m, k, n), mut buffer) = (product.shape(), [MaybeUninit::<T>::uninit(); LONGEST_COPY]);
+    for col in 0..n {
+        for (row, element) in buffer[..k].iter_mut().enumerate() {
+            element.write(product.b.at(row, col).cast::<T>().read_unaligned());
+        }
+        let b = Matrix::dense(buffer.as_mut_ptr().cast(), product.b.kind, k, 1);
+        let column = product.block(0..m, col..col + 1);
+        dot_products::<T, LOW>(&Product { b, ..column }, isa);
+    }
+}
+
+/// Each column of `c`, which must hold `T` too, becomes the union of those of `a` that `b` selects.
+#[inline(always)]
+unsafe fn unions<T: Logical, const LOW: bool>(product @ Product { c, a, .. }: &Product, isa: Isa) {
+    #[inline(never)]
+    unsafe fn by<T: Logical, const LOW: bool, const N: usize>(product: &Product, isa: Isa) {
+        isa.vectorize(
+            #[inline(always)]
+            || {
+                let Product { c, a, b } = product;
+                for col in 0..c.cols {
+                    let (column, selected) = (Line::<T, LOW>::column(c, col), Line::column(b, col));
+                    match N {
+                        1 | WIDE => column.unite_by::<N>(a, selected),
+                        _ => column.unite_briefly::<N>(a, selected),
+                    }
                 }
             },
         )
     }
-    // SAFETY: the caller's promise.
-    unsafe {
-        match c.rows {
-            _ if !c.has_dense_columns() || !a.has_dense_columns() => by::<T, 1>(product, isa),
-            WIDE.. => by::<T, WIDE>(product, isa),
-            // Eight bytes would go through general registers.
-            16.. if size_of::<T>() == 1 => by::<T, 16>(product, isa),
-            NARROW.. => by::<T, NARROW>(product, isa),
-            _ => by::<T, 1>(product, isa),
-        }
+    match c.rows {
+        _ if !c.has_dense_columns() || !a.has_dense_columns() => by::<T, LOW, 1>(product, isa),
+        WIDE.. => by::<T, LOW, WIDE>(product, isa),
+        16.. => by::<T, LOW, 16>(product, isa),
+        NARROW.. => by::<T, LOW, NARROW>(product, isa),
+        _ => by::<T, LOW, 1>(product, isa),
     }
 }
 
-/// [`unions`] in whole registers, for a `c` that has gaps.
-///
-/// # Safety
-/// The matrices must hold `T`, and `c` have at most [`MOST_ROWS`] rows.
+/// [`unions`] for a `c` that has gaps, or another kind.
 #[inline(never)]
-unsafe fn buffered_unions<T: Logical>(product: &Product, isa: Isa) {
-    let (rows, mut buffer) = (product.c.rows, MaybeUninit::<[T; MOST_ROWS]>::uninit());
-    for col in 0..product.c.cols {
-        let column = product.block(0..rows, col..col + 1);
-        // SAFETY: the buffer has room for the column.
-        unsafe {
-            let c = Matrix::dense(buffer.as_mut_ptr().cast(), column.c.kind, rows, 1);
-            unions::<T>(&Product { c, ..column }, isa);
-            Line::<T>::column(&column.c, 0).copy_from(Line::column(&c, 0));
+unsafe fn buffered_unions<T: Logical, const LOW: bool>(product: &Product, isa: Isa) {
+    let ((m, _, n), mut buffer) = (product.shape(), MaybeUninit::<[T; MOST_ROWS]>::uninit());
+    // A division would take longer than a small product.
+    for cols in chunks(n, MOST_ROWS >> m.next_power_of_two().ilog2()) {
+        let block = product.block(0..m, cols.clone());
+        let c = Matrix::dense(buffer.as_mut_ptr().cast(), product.a.kind, m, cols.len());
+        unions::<T, LOW>(&Product { c, ..block }, isa);
+        let to = &block.c.as_one_column().unwrap_or(block.c);
+        match to.kind.size() {
+            1 => store::<T, u8>(buffer.as_ptr().cast(), to),
+            2 => store::<T, u16>(buffer.as_ptr().cast(), to),
+            4 => store::<T, u32>(buffer.as_ptr().cast(), to),
+            _ => store::<T, u64>(buffer.as_ptr().cast(), to),
         }
     }
 }
 
-/// A column of logicals. Its unsafe methods need indices inside it, and other lines of its length.
-#[derive(Clone, Copy)]
-struct Line<T> {
-    first: *mut T,
-    stride: isize,
-    len: usize,
-}
-
-#[allow(unsafe_op_in_unsafe_fn, clippy::needless_range_loop)]
-impl<T: Logical> Line<T> {
-    #[inline(always)]
-    fn column(matrix: &Matrix, col: usize) -> Self {
-        Self {
-            first: matrix.at(0, col).cast(),
-            stride: matrix.row_stride,
-            len: matrix.rows,
-        }
-    }
-
-    #[inline(always)]
-    fn is_dense(self) -> bool {
-        self.stride == size_of::<T>() as isize
-    }
-
-    /// A lane of the `N` from `at` on. More than one need a dense line. The compiler vectorises lanes that are
-    /// read one by one, but takes a short array apart in general registers.
-    #[inline(always)]
-    unsafe fn place<const N: usize>(self, at: usize, lane: usize) -> *mut T {
-        match N {
-            1 => self.first.byte_offset(at as isize * self.stride),
-            _ => self.first.add(at).add(lane),
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn get<const N: usize>(self, at: usize, lane: usize) -> T {
-        self.place::<N>(at, lane).read_unaligned()
-    }
-
-    #[inline(always)]
-    unsafe fn set<const N: usize>(self, at: usize, values: [T; N]) {
-        for lane in 0..N {
-            self.place::<N>(at, lane).write_unaligned(values[lane]);
-        }
-    }
-
-    /// Apart, so that its few values all stay in registers.
-    #[inline(never)]
-    unsafe fn copy_from(self, dense: Self) {
-        let (mut from, mut to) = (dense.first, self.first);
-        for _ in 0..self.len {
-            to.write_unaligned(from.read());
-            (from, to) = (from.add(1), to.wrapping_byte_offset(self.stride));
-        }
-    }
-
-    /// Whether both are true somewhere.
-    #[inline(always)]
-    unsafe fn meets(self, other: Self) -> bool {
-        match self.len {
-            _ if !self.is_dense() || !other.is_dense() => self.meets_singly(other),
-            WIDE.. => self.meets_by::<WIDE>(other),
-            NARROW.. => self.meets_by::<NARROW>(other),
-            _ => self.meets_singly(other),
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn meets_singly(self, other: Self) -> bool {
-        let no = T::from(false);
-        let both = |at| self.get::<1>(at, 0).min(other.get::<1>(at, 0));
-        // Single elements would wait for the loop's branch.
-        let whole = self.len - self.len % 4;
-        let in_four = |at| (both(at) | both(at + 1)) | (both(at + 2) | both(at + 3)) != no;
-        (0..whole).step_by(4).any(in_four) || (whole..self.len).any(|at| both(at) != no)
-    }
-
-    #[inline(always)]
-    unsafe fn meets_by<const N: usize>(self, other: Self) -> bool {
-        let (no, last) = (T::from(false), self.len - N);
-        // The lesser of two unsigned numbers is zero unless both are true.
-        let both = |at, lane| self.get::<N>(at, lane).min(other.get::<N>(at, lane));
-        // The last group, which may overlap the one before, goes first: random operands meet in it.
-        let mut is_found = (0..N).fold(no, |found, lane| found | both(last, lane)) != no;
-        let (mut start, end) = (0, last.next_multiple_of(N));
-        while !is_found && start < end {
-            let stretch = start..end.min(start + STRETCH.min(WIDE * N).max(start / 4 / N * N));
-            start = stretch.end;
-            let mut found = [no; N];
-            for at in stretch.step_by(N) {
-                for lane in 0..N {
-                    found[lane] = found[lane] | both(at, lane);
-                }
-            }
-            is_found = any(&found);
-        }
-        is_found
-    }
-
-    /// Becomes the union of the columns of `a` that are `selected`.
-    #[inline(always)]
-    unsafe fn unite_by<const N: usize>(self, a: &Matrix, selected: Self) {
-        let (no, yes) = (T::from(false), T::from(true));
-        let mut columns = (0..a.cols)
-            .filter(|&col| selected.get::<1>(col, 0) != no)
-            .map(|col| Self::column(a, col));
-        let Some(first) = columns.next() else {
-            return self.each_group::<N>(|at| self.set(at, [no; N]));
+/// From dense zeros and ones, to a matrix that holds `C`. Apart, so that its few values all stay in registers.
+#[inline(never)]
+unsafe fn store<T: Logical, C: Logical>(mut from: *const T, &to: &Matrix) {
+    for col in 0..to.cols {
+        let column = to.at(0, col);
+        let copy = |row: usize, stride: isize| {
+            let value = C::from(from.add(row).cast::<u8>().read());
+            let place = column.offset(row as isize * stride);
+            place.cast::<C>().write_unaligned(value);
         };
-        // Single elements cost most for each pass, so up to four columns share one.
-        if N == 1
-            && a.cols <= 4
-            && let Some(second) = columns.next()
-        {
-            let [third, fourth] = [(); 2].map(|()| columns.next().unwrap_or(second));
-            return self.each_group::<1>(|at| {
-                let get = |column: Self| column.get::<1>(at, 0);
-                self.set(
-                    at,
-                    [yes.min(get(first) | get(second) | get(third) | get(fourth))],
-                );
-            });
+        match size_of::<C>() as isize {
+            size if size == to.row_stride => (0..to.rows).for_each(|row| copy(row, size)),
+            _ => in_fours(to.rows, |row| copy(row, to.row_stride)),
         }
-        self.each_group::<N>(|at| {
-            let mut values = [no; N];
-            for lane in 0..N {
-                values[lane] = yes.min(first.get::<N>(at, lane));
-            }
-            self.set(at, values);
-        });
-        for column in columns {
-            let mut missing = [no; N];
-            self.each_group::<N>(|at| {
-                let mut values = [no; N];
-                for lane in 0..N {
-                    values[lane] = self.get::<N>(at, lane) | yes.min(column.get::<N>(at, lane));
-                    missing[lane] = missing[lane] | (values[lane] ^ yes);
-                }
-                self.set(at, values);
-            });
-            if !any(&missing) {
-                return;
-            }
-        }
-    }
-
-    /// The last group overlaps the one before, which does a union no harm.
-    #[inline(always)]
-    fn each_group<const N: usize>(self, mut visit: impl FnMut(usize)) {
-        let (mut at, last) = (0, self.len - N);
-        // One group at a time would wait for the loop's branch.
-        while (N == 1 || size_of::<[T; N]>() == 32) && at + 4 * N <= last {
-            for next in 0..4 {
-                visit(at + next * N);
-            }
-            at += 4 * N;
-        }
-        while at < last {
-            visit(at);
-            at += N;
-        }
-        visit(last);
-    }
-}
-
-#[inline(always)]
-fn any<T: Logical, const N: usize>(values: &[T; N]) -> bool {
-    let no = T::from(false);
-    values.iter().fold(no, |all, &value| all | value) != no
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_lone_meeting_is_found_anywhere_in_a_long_line() {
-        let (mut sparse, mut full) = ([0u8; 4099], [2u8; 4099]);
-        let line = |values: &mut [u8]| Line {
-            first: values.as_mut_ptr(),
-            stride: 1,
-            len: values.len(),
-        };
-        for at in 0..sparse.len() {
-            for value in [1, 0] {
-                sparse[at] = value;
-                // SAFETY: two arrays of one length.
-                let meets = unsafe { line(&mut sparse).meets(line(&mut full)) };
-                assert_eq!(meets, value == 1, "{at}");
-            }
-        }
+        from = from.add(to.rows);
     }
 }

@@ -5,10 +5,12 @@
 //! Thin products are not packed: see `direct`.
 
 mod direct;
+mod line;
 mod packing;
 
 use super::Outcome;
 use super::reserve::Reserve;
+use crate::element::Kind;
 use crate::host::pool;
 use crate::host::scratch::Scratch;
 use crate::host::shares::share;
@@ -33,10 +35,48 @@ pub fn useful_threads(product: &Product, tuning: &Tuning) -> usize {
     (product.elements() / tuning.logical_elements_per_thread).max(1)
 }
 
-/// Computes a logical product that is not empty.
+/// What the elements of both operands are part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Surroundings {
+    Unknown,
+    /// Each is the first byte of a logical(4). Registers can then load them, and ignore the other bytes.
+    FourBytes,
+}
+
+/// Whether [`direct`] prefers the transposed product.
+#[inline(always)]
+fn is_wide(product: &Product) -> bool {
+    product.c.cols > product.c.rows && !direct::has_good_columns(product)
+}
+
+/// Computes a thin logical product that has work for only one thread, and does nothing with any other.
+///
+/// # Safety
+/// `surroundings` must be true.
+#[inline(always)]
+pub unsafe fn try_directly(product: &Product, surroundings: Surroundings, cpu: Cpu) -> Option<()> {
+    let (m, k, n) = product.shape();
+    let is_short =
+        (m.wrapping_sub(1) | n.wrapping_sub(1)) < direct::MOST_ROWS && (1..1 << 32).contains(&k);
+    (is_short && (m + n) * k + m * n < 2 * cpu.tuning.logical_elements_per_thread).then_some(())?;
+    let mut tall = match is_wide(product) {
+        true => product.transposed(),
+        false => product.block(0..m, 0..n),
+    };
+    if surroundings == Surroundings::FourBytes {
+        (tall.a.kind, tall.b.kind) = (Kind::Logical4, Kind::Logical4);
+    }
+    direct::pays(&tall).then_some(())?;
+    match surroundings {
+        Surroundings::Unknown => direct::multiply(&tall, cpu.isa),
+        Surroundings::FourBytes => direct::multiply_low_bytes(&tall, cpu.isa),
+    }
+    Some(())
+}
+
+/// Computes a logical product that is not empty. The result may be of any logical kind.
 pub fn multiply(product: &Product, Cpu { isa, tuning }: Cpu, threads: usize) -> Outcome {
-    // Not a copy where it can be avoided: that would wait for the stores which have just made the product.
-    let tall = match product.c.cols > product.c.rows && !direct::has_shallow_columns(product) {
+    let tall = match is_wide(product) {
         true => &product.transposed(),
         false => product,
     };

@@ -1,15 +1,27 @@
 //! Logicals to bits and back. Any value that is not zero is true.
 
 use crate::view::{Matrix, chunks};
-use std::ops::{BitOr, BitXor};
+use std::ops::{BitAnd, BitOr, BitXor};
 
 pub const WORD: usize = u64::BITS as usize;
 /// Contiguous logicals are tested and written this many at a time.
 const GROUP: usize = 16;
 
 /// The storage of one logical kind.
-pub trait Logical: Copy + Ord + From<bool> + BitOr<Output = Self> + BitXor<Output = Self> {}
-impl<T: Copy + Ord + From<bool> + BitOr<Output = T> + BitXor<Output = T>> Logical for T {}
+pub trait Logical:
+    Copy
+    + Ord
+    + From<bool>
+    + From<u8>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+{
+}
+impl Logical for u8 {}
+impl Logical for u16 {}
+impl Logical for u32 {}
+impl Logical for u64 {}
 
 /// Calls `$function::<T>` with the storage type of `$matrix`.
 macro_rules! by_size {

@@ -2,15 +2,23 @@
 
 use super::call::{Call, Failure, Form};
 use super::fatal;
-use crate::dispatch::{self, Caller, File, Request, Shortcuts, Site};
+use crate::dispatch::{self, Caller, File, Request, Shortcuts, Site, Surroundings};
 use crate::door::result::without_overlap;
-use crate::element::Kind;
+use crate::element::{Category, Kind};
+use crate::update::Update;
 use crate::view::Product;
 
 impl Call {
     /// Runs any call that the process's shortcuts did not take.
     #[inline(never)]
     pub fn execute(&self) {
+        if self
+            .x
+            .kind()
+            .is_some_and(|kind| kind.category() == Category::Logical)
+        {
+            return self.execute_logical();
+        }
         let caller = Caller {
             site: self.site(),
             is_transposed: self.x.rank() == 1,
@@ -21,6 +29,20 @@ impl Call {
             return;
         }
         self.run(dispatch::execute);
+    }
+
+    #[inline(never)]
+    fn execute_logical(&self) {
+        let update = self
+            .checked()
+            .unwrap_or_else(|failure| fatal::stop(self, failure));
+        let is_apart = !self.form.has(Form::MAY_OVERLAP) || !update.may_overlap();
+        // SAFETY: it promises nothing.
+        let is_taken_by =
+            |all: Shortcuts| unsafe { all.try_logical(&update.product, Surroundings::Unknown) };
+        if !is_apart || Shortcuts::of_process().and_then(is_taken_by).is_none() {
+            self.hand_over(update, dispatch::execute);
+        }
     }
 
     #[inline(always)]
@@ -38,6 +60,11 @@ impl Call {
         let update = self
             .checked()
             .unwrap_or_else(|failure| fatal::stop(self, failure));
+        self.hand_over(update, execute)
+    }
+
+    #[inline(always)]
+    fn hand_over<T>(&self, update: Update, execute: impl FnOnce(&Request) -> T) -> T {
         let transposed = [Form::TRANSPOSE_X, Form::TRANSPOSE_Y].map(|bit| self.form.has(bit));
         let request = Request {
             update,

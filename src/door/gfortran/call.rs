@@ -3,7 +3,7 @@
 use super::descriptor::{Array, Descriptor};
 use super::fatal::{self, Mismatch};
 use crate::copy;
-use crate::dispatch::{self, Caller, Request, Shortcuts, Site};
+use crate::dispatch::{self, Caller, Request, Shortcuts, Site, Surroundings};
 use crate::door::result::allocate;
 use crate::element::{Category, Kind};
 use crate::view::{Matrix, Product};
@@ -124,22 +124,37 @@ impl Call {
     }
 
     /// The operands keep their own kinds, and libgfortran looks only at the low byte of each element.
+    #[inline(always)]
     pub fn run_logical(self) {
         let mut product = self.product(Kind::Logical1, Array::element_bytes);
-        // A product of such bytes is bytes too, so the rest of each element of the result is cleared here.
-        if product.c.rows > 0 && product.c.cols > 0 {
-            copy::clear(&product.c);
+        let surroundings = match (self.a.element_bytes(), self.b.element_bytes()) {
+            (4, 4) => Surroundings::FourBytes,
+            _ => Surroundings::Unknown,
+        };
+        let (m, _, n) = product.shape();
+        if self.kind == Kind::Integer16 {
+            // No back end has a logical(16), so all but the first byte of each element is cleared here.
+            if m > 0 && n > 0 {
+                copy::clear(&{ product.c });
+            }
+            product.c.kind = Kind::Logical1;
         }
-        product.c.kind = Kind::Logical1;
-        self.execute(product);
+        // SAFETY: the descriptors give the operands' sizes.
+        let is_taken_by = |all: Shortcuts| unsafe { all.try_logical(&product, surroundings) };
+        if Shortcuts::of_process().and_then(is_taken_by).is_none() {
+            // A new value, so that the shortcut need not keep the product in memory.
+            self.execute(product.block(0..m, 0..n));
+        }
     }
 
+    #[inline(never)]
     fn execute(&self, product: Product) {
         let site = Site::returning_to(self.return_address);
         dispatch::execute(&Request::new(product, site));
     }
 
     /// Stops the program if there is no such product. A vector on the left is one row.
+    #[inline(always)]
     fn product(&self, operand_kind: Kind, element_bytes: impl Fn(Array) -> usize) -> Product {
         let (a_rank, b_rank) = (self.a.rank(), self.b.rank());
         if !matches!((a_rank, b_rank), (2, 2) | (2, 1) | (1, 2)) {
@@ -173,6 +188,7 @@ impl Call {
         Product { c, a, b }
     }
 
+    #[inline(always)]
     fn room_for_result(&self, rank: u8, wanted: [usize; 2]) -> Matrix {
         let ([rows, cols], kind) = (wanted, self.kind);
         if !self.result.has_storage() {

@@ -131,6 +131,7 @@ impl Array {
 
     /// # Safety
     /// As for [`Array::unclamped_matrix`].
+    #[inline(always)]
     pub unsafe fn matrix(self, rank: u8, kind: Kind, element_bytes: usize) -> Matrix {
         // SAFETY: the caller's promise.
         let matrix = unsafe { self.unclamped_matrix(rank, kind, element_bytes) };
