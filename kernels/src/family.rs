@@ -22,8 +22,8 @@ pub struct Family {
     pub tall: usize,
     /// Packs `a` for outer tiles of vector registers.
     pub packer: Option<Packer>,
-    /// Outer tiles of one column with several chains of sums, by height less one. Real types have them, and complex
-    /// ones in the family of single elements.
+    /// Tiles of one column with several chains of sums, by height less one. The widest dot family has them. Of the outer
+    /// ones, those of real types do, and the complex family of single elements.
     pub chained: &'static [Tile],
     /// By height less one.
     pub(crate) widths: [u8; MOST],

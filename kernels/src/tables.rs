@@ -9,8 +9,8 @@ use crate::kind::Kind;
 use crate::pack::Packer;
 use crate::simd::{Baseline, Level, Register, Word};
 use crate::tile::{
-    AlignedDot, Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST, Outer, PACKED,
-    Rows, SINGLE, ShiftedDot, Tile, register_bytes,
+    AlignedDot, ChainedDot, Columns, Combine, DENSE, Dot, EIGHT_BYTES, GATHERED, HALVES, MOST,
+    Outer, PACKED, Rows, SINGLE, ShiftedDot, Tile, register_bytes,
 };
 use crate::vector_tiles::VectorTiles;
 use crate::whole_strips::WholeStrips;
@@ -201,9 +201,22 @@ const fn dot<M: Lanewise<R>, R: Register>(widest: bool, tuned: bool) -> Family {
         shallow: height,
         tall,
         packer: None,
-        chained: &[],
+        chained: if widest { chained_dots::<M, R>() } else { &[] },
         widths,
         tiles: tiles!(widths, Dot[M, R]),
+    }
+}
+
+/// With up to eight sums in all, which keep two multipliers busy.
+const fn chained_dots<M: Lanewise<R>, R: Register>() -> &'static [Tile] {
+    macro_rules! by_height {
+        ($($height:literal: $chains:literal),*) => {
+            const { &[$(R::enter::<ChainedDot<M, R, $height, $chains>> as Tile),*] }
+        };
+    }
+    match M::SUMS {
+        1 => by_height!(1: 4, 2: 4, 3: 2, 4: 2),
+        _ => by_height!(1: 4, 2: 2),
     }
 }
 
@@ -231,7 +244,10 @@ const fn columns<M: Lanewise<R>, R: Register>() -> &'static [Tile] {
 
 /// On Zen 3 they lead dot tiles by two to eight times at the first depths, and tie near 10.
 const fn rows<M: Arithmetic<R>, R: Register>() -> &'static [Tile] {
-    if M::IS_REAL || (M::IS_INTEGER && (M::SUMS == 1 || M::SIZES[0] == 1)) {
+    if M::SIZES[0] == 1 {
+        // No dot tile takes fewer than 16 bytes.
+        by_depth!(Rows: 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    } else if M::IS_REAL || (M::IS_INTEGER && M::SUMS == 1) {
         by_depth!(Rows: 2 3 4 5 6 7 8)
     } else {
         &[]

@@ -339,9 +339,10 @@ fn every_short_row_is_right() {
             size @ ..=2 => 64 / size..=64 / size + 9,
             _ => 2..=35,
         };
+        let deepest = if kind.size() == 1 { 16 } else { 9 };
         let small = heights
             .chain([137])
-            .flat_map(|m| (1..=9).map(move |k| (m, k)));
+            .flat_map(|m| (1..=deepest).map(move |k| (m, k)));
         for (m, k) in small.chain([(90_001, 3)]) {
             check_vector(
                 Trial::plain([kind; 2], [m, k, 1], Form::TRANSPOSE_X),

@@ -1,11 +1,13 @@
 //! Products of few columns that are read in place, and those whose inner extent is cut into parts.
 
-use crate::engines;
 use crate::exact::kernel_pairs;
 use crate::trial::guarded::Layout;
 use crate::trial::statement::{Added, Statement};
 use crate::trial::{Trial, check_many, updates};
-use fmatmul::internals::{Category, Form, Kind, Route, Settings, Tuning};
+use crate::{engines, register_bytes};
+use fmatmul::internals::{
+    Category, Form, Kind, Matrix, Product, Route, Settings, Tuning, multiply,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -84,6 +86,56 @@ fn every_tile_that_reads_in_place_is_right() {
                 }
             }
         }
+    }
+}
+
+/// Rows that end in each chain, at and beside the end of a register.
+#[test]
+fn every_chained_dot_tile_is_right() {
+    for (settings, kinds) in
+        engines(1).flat_map(|all| kernel_pairs().into_iter().map(move |x| (all, x)))
+    {
+        let lanes = register_bytes(&settings) / kinds[0].size();
+        let depths = (8..=12).flat_map(|whole| [0, 1, lanes - 1].map(|more| whole * lanes + more));
+        for (turn, (k, m)) in depths
+            .flat_map(|k| (1..=5).map(move |m| (k, m)))
+            .enumerate()
+        {
+            let layout = Layout {
+                at_end: turn % 2 == 0,
+                ..Layout::default()
+            };
+            let trial = Trial {
+                layouts: [layout; 3],
+                statement: statement(Added::Result, true).filter(|_| turn % 3 == 0),
+                ..Trial::plain(kinds, [m, k, 1], Form::TRANSPOSE_X)
+            };
+            assert!(matches!(
+                trial.check(&settings),
+                Route::Small | Route::Vector
+            ));
+        }
+    }
+}
+
+/// Terms that lie four registers apart meet in one chain. There two huge ones cancel; a single sum would lose the
+/// small term between them.
+#[test]
+fn few_long_rows_are_summed_in_chains() {
+    for settings in engines(1) {
+        let (lanes, k) = (register_bytes(&settings) / 8, 2000);
+        let (mut a, mut b, mut c) = (vec![0.0; k], vec![1.0; k], [0.0f64]);
+        (a[0], a[lanes], a[4 * lanes]) = (1e30, 1.0, -1e30);
+        // SAFETY: each view is of a whole vector.
+        let view = |values: &mut [f64], rows| unsafe {
+            Matrix::dense(values.as_mut_ptr().cast(), Kind::Real8, rows, 1)
+        };
+        let row = view(&mut a, k).transposed();
+        multiply(
+            &Product::new(view(&mut c, 1), row, view(&mut b, k)),
+            &settings,
+        );
+        assert_eq!(c, [1.0], "{}", settings.isa);
     }
 }
 

@@ -112,6 +112,22 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
 
     #[inline(always)]
     pub(super) unsafe fn write(run: &Run, mut sums: [[Pair<R>; HEIGHT]; WIDTH], c: *mut u8) {
+        let signs = M::signs(&*run.epilogue);
+        for i in 0..HEIGHT {
+            for j in 0..WIDTH {
+                sums[j][i][0] = M::finish_lanes(sums[j][i], signs);
+            }
+        }
+        Self::write_finished(run, sums, c);
+    }
+
+    /// For sums whose lanes are in the result's format.
+    #[inline(always)]
+    pub(super) unsafe fn write_finished(
+        run: &Run,
+        mut sums: [[Pair<R>; HEIGHT]; WIDTH],
+        c: *mut u8,
+    ) {
         let (epilogue, size) = (&*run.epilogue, M::SIZES[2]);
         let mut places = Places {
             corner: c,
@@ -121,11 +137,10 @@ impl<M: Lanewise<R>, R: Register, const HEIGHT: usize, const WIDTH: usize>
             bytes: size,
             second_half: None,
         };
-        let signs = M::signs(epilogue);
         for i in 0..HEIGHT {
             places.rows[i] = i as isize * run.c.row;
             for j in 0..WIDTH {
-                sums[j][i][0] = total::<M, R>(M::finish_lanes(sums[j][i], signs));
+                sums[j][i][0] = total::<M, R>(sums[j][i][0]);
             }
         }
         if epilogue.has(!Epilogue::CONJUGATE_B) {

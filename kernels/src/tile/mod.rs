@@ -11,6 +11,7 @@ mod ahead;
 mod aligned_dot;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod byte_quads;
+mod chained_dot;
 mod columns;
 mod combine;
 mod dot;
@@ -29,6 +30,7 @@ mod tall;
 pub(crate) mod word_pairs;
 
 pub use aligned_dot::AlignedDot;
+pub use chained_dot::ChainedDot;
 pub use columns::Columns;
 pub use combine::Combine;
 pub use dot::Dot;

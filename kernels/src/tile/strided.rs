@@ -65,6 +65,9 @@ impl<A: Promotes<T>, T: Scalar + Promotes<T>> Kernel for StridedDots<A, T> {
             Self::rows::<4>(run, top);
             top += 4;
         }
+        if T::HEIGHT == 4 && top + 3 == run.rows {
+            return Self::rows::<3>(run, top);
+        }
         while T::HEIGHT > 1 && top + 2 <= run.rows {
             Self::rows::<2>(run, top);
             top += 2;

@@ -25,6 +25,9 @@ const VECTOR_TERMS: usize = 1 << 17;
 /// Up to this depth, a thin product gains up to three times by having no plan. At twice that it loses a fifth (Zen 3).
 const THIN_DEPTH: usize = 64;
 
+/// From this depth, one sum is better made in several chains than by a tile that waits for each term (Zen 3).
+const LONE_SUM_DEPTH: usize = 32;
+
 /// Whether `a`'s columns, a large power of two apart, would evict each other from L1 on every pass.
 #[inline(always)]
 fn crowds_the_cache(engine: Engine, Layout { k, n, a, .. }: &Layout) -> bool {
@@ -152,7 +155,7 @@ unsafe fn in_other_layouts(engine: Engine, product: &Product, epilogue: &Epilogu
         sweep::rows(engine, product, epilogue);
     } else if wants_dots && b.has_dense_columns() {
         dots::multiply(engine, product, epilogue, false);
-    } else if m * k * n <= scattered_terms {
+    } else if m * k * n <= scattered_terms && (m * n > 1 || k < LONE_SUM_DEPTH) {
         sweep::scattered(engine, product, epilogue);
     } else if let Some(along) = choice::in_place(engine, product) {
         in_place::multiply(engine, along, product, epilogue);

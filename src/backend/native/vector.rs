@@ -9,9 +9,12 @@ use super::choice::{self, Along, Tiles};
 use super::engine::Engine;
 use super::{dots, in_place, sweep};
 use crate::view::{Layout, Product};
-use fmatmul_kernels::Epilogue;
 use fmatmul_kernels::simd::prefetch_far;
 use fmatmul_kernels::slices;
+use fmatmul_kernels::{Epilogue, Family, Tile};
+
+/// From rows of this many registers, chained dot tiles repay adding up their chains (Zen 3).
+const CHAINED_DOT_REGISTERS: usize = 8;
 
 /// Whether [`multiply`] takes a product of one column, with these strides.
 #[inline(always)]
@@ -96,11 +99,21 @@ unsafe fn by_rows(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogu
     let product = || view(engine, places, layout);
     if choice::has_short_rows(&engine, &product()) {
         sweep::rows(engine, &product(), epilogue);
+    } else if let Some(tile) = chained_dots(engine, layout) {
+        sweep::whole(engine, tile, &product(), epilogue);
     } else if engine.dot_for(layout.k).is_none() && layout.m > engine.single.tall {
         in_place::multiply(engine, Along::of(&product().a), &product(), epilogue);
     } else {
         dots::multiply(engine, &product(), epilogue, false);
     }
+}
+
+/// The tile for all rows, if they are so few and long that their sums would wait for their multiply-adds.
+#[inline(always)]
+fn chained_dots(engine: Engine, layout: &Layout) -> Option<Tile> {
+    let is_long = |family: &&Family| layout.k >= CHAINED_DOT_REGISTERS * family.lanes;
+    let family = engine.dot.first().filter(is_long)?;
+    family.chained.get(layout.m - 1).copied()
 }
 
 /// Asks for the memory that follows the matrix.
