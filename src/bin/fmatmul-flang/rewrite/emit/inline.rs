@@ -99,7 +99,7 @@ impl<'u, 'a> Inline<'u, 'a> {
 
     /// One loop for each element. If there are several, the result must overlap no other array.
     pub fn lone_sums(&self, code: &mut Builder, extents: &[String; 3]) {
-        self.loops_with(code, extents, 1);
+        self.loops_with(code, extents, [1, 1]);
     }
 
     fn shallow(&self, code: &mut Builder, extents: &[String; 3], depth: u64) {
@@ -163,36 +163,39 @@ impl<'u, 'a> Inline<'u, 'a> {
             None => self.arithmetic.sums_together,
         };
         if self.is_constant || together == 1 {
-            return self.loops_with(code, extents, 1);
+            return self.loops_with(code, extents, [1, 1]);
         }
-        // A pair of sums spans the result's first axis, and a larger group all of them.
-        let spanned = match together {
-            2 => &self.axes[2][..1],
-            _ => &self.axes[2],
+        // A matrix gets two rows, since more would often be past its end.
+        let group = match self.axes[2][..] {
+            [0] => [together, 1],
+            [_] => [1, together],
+            _ => [2, together / 2],
         };
-        // Along an extent of one, a group would repeat half of its sums, or more.
-        let one = code.index(1);
-        let is_one = |&axis: &usize| code.compare("eq", &extents[axis], &one);
-        let ways: Vec<_> = spanned.iter().map(is_one).collect();
-        let would_repeat = code.any(&ways);
-        code.branch(
-            &would_repeat,
-            |code| self.loops_with(code, extents, 1),
-            |code| self.loops_with(code, extents, together),
+        // The next best is for a matrix of one column.
+        let goes_down = group[1] > 1 && self.axes[2].len() == 2 && !self.update.geometry.has_dots();
+        let groups = [Some(group), goes_down.then_some([together, 1])];
+        code.first_of(
+            &Vec::from_iter(groups.into_iter().flatten()),
+            |code, group| {
+                // Along an extent of one, a group would repeat half of its sums, or more.
+                let one = code.index(1);
+                let spanned = group.iter().zip([&extents[0], &extents[2]]);
+                let conditions: Vec<_> = (spanned.filter(|(count, _)| **count > 1))
+                    .map(|(_, extent)| code.compare("ne", extent, &one))
+                    .collect();
+                code.all(&conditions)
+            },
+            |code, &group| self.loops_with(code, extents, group),
+            |code| self.loops_with(code, extents, [1, 1]),
         );
     }
 
-    fn loops_with(&self, code: &mut Builder, [m, k, n]: &[String; 3], together: usize) {
-        // A matrix gets two rows, since more would often be past its end.
-        let down = match self.axes[2][..] {
-            [0] => together,
-            [_] => 1,
-            _ => together.min(2),
-        };
+    /// Sums a group of so many rows and columns in each loop over the terms.
+    fn loops_with(&self, code: &mut Builder, [m, k, n]: &[String; 3], [down, across]: [usize; 2]) {
         // It is positive already. Saying so spares the code for empty sums.
         let one = code.index(1);
         let k = code.on_indices("maxsi", k, &one);
-        self.in_groups(code, n, together / down, |code, cols| {
+        self.in_groups(code, n, across, |code, cols| {
             self.in_groups(code, m, down, |code, rows| {
                 let places: Vec<At> = cols
                     .iter()

@@ -95,8 +95,8 @@ impl<'k, 'a> Kernel<'k, 'a> {
             .flat_map(|x| std::iter::repeat_n(x, halves));
         let mut sums: Vec<_> = packets.map(|x| self.zero(code, x.len())).collect();
         for (index, dots) in tile.dots.iter().enumerate() {
-            let before = rest.clone();
-            sums = rest.if_long(code, &dots.phase, sums, |code, steps, sums| {
+            let ends = dots.ending.is_some();
+            sums = rest.if_long(code, &dots.phase, ends, sums, |code, steps, sums| {
                 let more = self.dot_products(code, tile, dots, steps, &corner);
                 let pairs = sums.iter().zip(&more);
                 match index {
@@ -104,12 +104,9 @@ impl<'k, 'a> Kernel<'k, 'a> {
                     _ => pairs.map(|(x, y)| self.ops.add(code, x, y)).collect(),
                 }
             });
-            if dots.ending.is_some() {
-                rest.end_if_at_least(code, &before, dots.phase.least);
-            }
         }
         for phase in &tile.phases {
-            sums = rest.if_long(code, phase, sums, |code, steps, sums| {
+            sums = rest.if_long(code, phase, false, sums, |code, steps, sums| {
                 self.phase(code, phase, steps, &corner, kept, sums)
             });
         }

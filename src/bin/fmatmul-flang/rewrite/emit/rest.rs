@@ -33,10 +33,12 @@ impl Rest {
     }
 
     /// Has `run` take all steps of the phase that fit, unless too little is left for it, and moves past them.
+    /// If it `ends` the extent, it takes the part of a step too.
     pub fn if_long(
         &mut self,
         code: &mut Builder,
         phase: &Phase,
+        ends: bool,
         sums: Vec<Vector>,
         run: impl FnOnce(&mut Builder, (&mut Self, &str), Vec<Vector>) -> Vec<Vector>,
     ) -> Vec<Vector> {
@@ -47,8 +49,12 @@ impl Rest {
         let [none, least] = [0, phase.least].map(|x| code.index(x));
         let is_short = code.compare("ult", &self.length, &least);
         let mut inside = self.clone();
-        let taken = code.select(&is_short, [&none, &count], "index");
-        self.skip(code, phase.stage, &taken);
+        if ends {
+            self.length = code.select(&is_short, [&self.length, &none], "index");
+        } else {
+            let taken = code.select(&is_short, [&none, &count], "index");
+            self.skip(code, phase.stage, &taken);
+        }
         let usual: Vec<_> = sums.iter().map(Vector::typed).collect();
         let names = code.choose_all(&is_short, &usual, |code| {
             let sums = run(code, (&mut inside, &count), sums.clone());
@@ -89,13 +95,6 @@ impl Rest {
             let next = body(code, &position, renamed(carried));
             next.into_iter().map(|x| x.name).collect()
         }))
-    }
-
-    /// After [`Self::if_long`], where `run` takes all that is left.
-    pub fn end_if_at_least(&mut self, code: &mut Builder, before: &Self, least: usize) {
-        let [none, least] = [0, least].map(|x| code.index(x));
-        let is_short = code.compare("ult", &before.length, &least);
-        self.length = code.select(&is_short, [&self.length, &none], "index");
     }
 
     /// Takes all that is left of an extent that has room for a step. `body` also learns how many at the end of its
