@@ -10,6 +10,7 @@ mod command_line;
 mod fallback;
 mod generated;
 mod routes;
+mod thin;
 
 use folder::Folder;
 use support::{Gfortran, Outcome, Run};

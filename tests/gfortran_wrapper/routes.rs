@@ -62,7 +62,7 @@ fn run_time_extents_choose_the_route_and_wrong_ones_stop() {
         }
         for (extents, shape, line) in [
             ("60 60 60", [60, 60, 1], 20),
-            ("2 70 70", [2, 70, 1], 20),
+            ("5 70 70", [5, 70, 1], 20),
             ("9 9 9 9", [9, 9, 9], 17),
         ] {
             let (outcome, profile) = run(extents).profiled();

@@ -83,20 +83,24 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   enum code code = exchanges ? by_columns : by_rows;
   if (exchanges)
     p = transposed_product(p);
-  int weight = CATEGORY == COMPLEX ? 3 : 1, is_narrow = CATEGORY == INTEGER && sizeof(Element) <= 2;
-  int is_inline = !(a_is_lost | b_is_lost) && conforms(p) && stays_inline(p, code, weight, is_narrow);
+  int is_valid = !(a_is_lost | b_is_lost) && conforms(p);
+  /* Tiny products pay for no other test. */
+  int is_tiny = code == BY_BLOCKS && extents_within(p, TINY) && p.m * p.k * p.n <= BLOCK_WORK / weight_of(CATEGORY);
+  enum helper helper = NO_HELPER;
+  if (is_valid && code == BY_BLOCKS && !__builtin_expect(is_tiny, 1))
+    helper = thin_helper(p, CATEGORY, sizeof(Element), HAS_LINES, allocates);
+  int is_inline = is_valid && (is_tiny || (!helper && stays_inline(p, code, CATEGORY, sizeof(Element))));
+  if (is_valid && !helper && !is_inline)
+    helper = last_helper(p, CATEGORY, allocates);
   /* If this fails, the library tries again and reports it. */
-  if (is_inline && allocates)
-    is_inline = (p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element))) != 0;
+  if ((is_inline || helper) && allocates && !(p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element) + !is_inline)))
+    is_inline = 0, helper = NO_HELPER;
 
   if (__builtin_expect(is_inline, 1)) {
     /* gfortran numbers its temporaries from 0. This guess affects only speed. */
     int is_temporary = allocates || result->dimensions[0].lower == 0;
     TYPED(multiply)(p, code, !IS_CONSTANT(is_temporary) | is_temporary);
-  } else if (!(allocates | a_is_lost | b_is_lost) && conforms(p) && (p.m < 1 | p.k < 1 | p.n < 1)) {
-    if (p.m > 0 && p.n > 0)
-      TYPED(clear)(p.c.base, p.m, p.n, p.c.row_stride, p.c.column_stride);
-  } else {
+  } else if (!TYPED(help)(p, helper)) {
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;
     describe(&c_copy, c, c_form, CATEGORY, sizeof(Element));

@@ -1,4 +1,4 @@
-/* Small products of one type, given by the macros SUFFIX, CATEGORY, SCALAR and HAS_VECTORS.
+/* Small products of one type, given by the macros SUFFIX, CATEGORY, SCALAR, KIND and HAS_VECTORS.
    Every sum starts at zero and takes its terms in order, as in gfortran's own loops. */
 
 #if CATEGORY == COMPLEX
@@ -63,7 +63,9 @@ INLINE void TYPED(keeping_a)(struct product p) {
   for (index j = 0; j < p.n; j++) {
     Element sums[KEPT];
     UNROLLED(i, p.m, KEPT) sums[i] = 0;
-    UNROLLED(l, p.k, KEPT) UNROLLED(i, p.m, KEPT) sums[i] = TYPED(add_term)(sums[i], a[l][i], B(l, j));
+    /* A complex second factor is spread over two registers, which pays only if it serves several terms. */
+    UNROLLED(l, p.k, KEPT) UNROLLED(i, p.m, KEPT)
+      sums[i] = p.m == 1 ? TYPED(add_term)(sums[i], B(l, j), a[l][i]) : TYPED(add_term)(sums[i], a[l][i], B(l, j));
     UNROLLED(i, p.m, KEPT) C(i, j) = sums[i];
   }
 }

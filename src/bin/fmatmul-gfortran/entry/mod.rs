@@ -63,6 +63,7 @@ const FOR_EACH_TYPE: &str = concat!(
     include_str!("kernels.h"),
     include_str!("vectors.h"),
     include_str!("multiply.h"),
+    include_str!("helpers.h"),
     include_str!("entry_point.h")
 );
 
@@ -119,6 +120,7 @@ pub fn source(symbols: &[String]) -> Option<String> {
             ("SUFFIX", *suffix),
             ("CATEGORY", category),
             ("SCALAR", scalar),
+            ("KIND", &suffix[1..]),
             ("HAS_VECTORS", has_vectors),
         ];
         for (name, value) in macros {

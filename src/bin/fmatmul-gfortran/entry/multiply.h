@@ -64,16 +64,3 @@ INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) 
     return TYPED(by_blocks)(p);
   }
 }
-
-/* For sums of no terms. */
-__attribute__((noinline, unused)) static void TYPED(clear)(Element *c, index m, index n, index row_stride, index column_stride) {
-  if (row_stride == 1 && column_stride == m)
-    m *= n, n = 1;
-  for (index j = 0; j < n; j++, c += column_stride) {
-    if (row_stride == 1 && m > SUMS)
-      __builtin_memset(c, 0, m * sizeof *c);
-    else
-      for (index i = 0; i < m; i++)
-        c[i * row_stride] = 0;
-  }
-}

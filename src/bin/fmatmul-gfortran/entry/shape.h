@@ -22,8 +22,33 @@
 #define LONG_BLOCK_WORK 160
 #define BLOCK_WORK 100
 #define NARROW_BLOCK_WORK 32
+/* The library has no tiles for integer(16). */
+#define WIDE_BLOCK_WORK 512
 /* From this extent, the library's vectors pay along a line. */
 #define LONG_LINE 16
+
+/* No helper takes a product whose extents are all within this. */
+#define TINY 8
+/* The limits of helpers.h, from the sweep for cliffs on a Zen 3. An outer product has at most so many bytes if it is
+   dense, and else so many elements. With more columns, the library gains by a dense copy of the first operand. */
+#define OUTER_BYTES 8192
+#define OUTER_ELEMENTS 1024
+#define GATHERED_COLUMNS 2
+/* The most dot products, and the most bytes in their rows, if those are dense. Else, the most terms. */
+#define FEW_REAL_DOTS 4
+#define FEW_INTEGER_DOTS 16
+#define DOT_BYTES 2048
+#define FEW_DOTS 2
+#define DOT_TERMS 256
+/* Logical products: the most elements, and the terms of each that are tried before the library. */
+#define FEW_LOGICALS 32
+#define EARLY_TERMS 32
+
+#ifdef __AVX__
+#define WIDE_BYTES 32
+#else
+#define WIDE_BYTES 16
+#endif
 
 struct product {
   struct matrix c, a, b;
@@ -88,8 +113,11 @@ INLINE enum code code_for(struct product p, index lanes, int category) {
   return p.m <= SUMS && (p.m > 1 || IS_CONSTANT(p.k)) ? BY_SCALARS : BY_BLOCKS;
 }
 
-/* `weight` is the cost of a multiply-add, relative to real(8). `is_narrow` is for integers of 1 or 2 bytes. */
-INLINE int stays_inline(struct product p, enum code code, index weight, int is_narrow) {
+/* The cost of a multiply-add, relative to real(8). */
+INLINE index weight_of(int category) { return category == COMPLEX ? 3 : 1; }
+
+INLINE int stays_inline(struct product p, enum code code, int category, index bytes) {
+  index weight = weight_of(category);
   switch (code) {
   case STRAIGHT_LINE:
     return extents_within(p, STRAIGHT);
@@ -101,11 +129,48 @@ INLINE int stays_inline(struct product p, enum code code, index weight, int is_n
   case BY_SCALARS:
     return work_within(p, SCALAR_WORK / weight);
   default:
-    if (is_narrow && p.m >= LONG_LINE && is_dense(p))
+    if (category == INTEGER && bytes == 16)
+      return work_within(p, WIDE_BLOCK_WORK);
+    if (category == INTEGER && bytes <= 2 && p.m >= LONG_LINE && is_dense(p))
       return work_within(p, NARROW_BLOCK_WORK);
     return work_within(p, LONG_BLOCK_WORK / weight) &&
            (p.m * p.k * p.n <= BLOCK_WORK / weight || (p.n == 1 && p.k < LONG_LINE) || (weight == 1 && p.m >= 4 && is_dense(p)));
   }
+}
+
+/* Each has a function in helpers.h. */
+enum helper { NO_HELPER, CLEARING, OUTER_PRODUCT, DENSE_OUTER_PRODUCT, DOTS, DENSE_DOTS, BY_EARLY_TERMS };
+
+/* For a product that would else reach the library. The limit on a new result keeps its size from overflowing. */
+INLINE enum helper last_helper(struct product p, int category, int allocates) {
+  if (p.m < 1 | p.k < 1 | p.n < 1)
+    return !allocates || (p.m | p.n) < 1 << 12 ? CLEARING : NO_HELPER;
+  int is_few = (p.m | p.n) <= 2 * FEW_LOGICALS && p.m * p.n <= FEW_LOGICALS;
+  return category == LOGICAL && is_few && p.k >= LONG_LINE ? BY_EARLY_TERMS : NO_HELPER;
+}
+
+/* For one of which nothing useful is known, if one beats both its inline code and the library. */
+INLINE enum helper thin_helper(struct product p, int category, index bytes, int has_lines, int allocates) {
+  if (!extents_within(p, 1 << 12))
+    return last_helper(p, category, allocates);
+  index elements = p.m * p.n;
+  if (p.k == 1 && p.m > TINY) {
+    if (has_lines && is_dense(p) && p.m * bytes >= 16)
+      return elements * bytes <= OUTER_BYTES ? DENSE_OUTER_PRODUCT : NO_HELPER;
+    int is_worth_a_copy = has_lines && p.c.row_stride == 1 && p.m >= LONG_LINE && p.n > GATHERED_COLUMNS;
+    return elements <= OUTER_ELEMENTS && !is_worth_a_copy ? OUTER_PRODUCT : NO_HELPER;
+  }
+  if (!has_lines || bytes > 8 || p.k < LONG_LINE || (p.m > 1 && p.n > 1))
+    return NO_HELPER;
+  int are_dense = p.a.column_stride == 1 && p.b.row_stride == 1;
+  /* Without AVX-512, no vector multiplies integer(8). */
+  if (are_dense && (category == REAL || (category == INTEGER && bytes < 8))) {
+    int are_few = elements <= (category == REAL ? FEW_REAL_DOTS : FEW_INTEGER_DOTS);
+    return are_few && elements * p.k * bytes <= DOT_BYTES ? DENSE_DOTS : NO_HELPER;
+  }
+  if (are_dense && category == COMPLEX && elements * p.k >= 2 * LONG_LINE)
+    return NO_HELPER;
+  return elements <= FEW_DOTS && elements * p.k <= DOT_TERMS ? DOTS : NO_HELPER;
 }
 
 /* A loop up to `count`, which is at most `limit`. GCC unrolls loops before it reads the descriptors, so
@@ -122,3 +187,6 @@ INLINE int stays_inline(struct product p, enum code code, index weight, int is_n
 #define Operand TYPED(operand)
 #define Wide TYPED(wide)
 #define Narrow TYPED(narrow)
+#define Lane TYPED(line_lane)
+#define Line TYPED(line)
+#define ShortLine TYPED(short_line)

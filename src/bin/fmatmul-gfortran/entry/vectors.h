@@ -7,11 +7,7 @@
 #else
 #define ALIASING
 #endif
-#ifdef __AVX__
-typedef SCALAR Wide __attribute__((vector_size(32), aligned(sizeof(SCALAR)), ALIASING));
-#else
-typedef SCALAR Wide __attribute__((vector_size(16), aligned(sizeof(SCALAR)), ALIASING));
-#endif
+typedef SCALAR Wide __attribute__((vector_size(WIDE_BYTES), aligned(sizeof(SCALAR)), ALIASING));
 typedef SCALAR Narrow __attribute__((vector_size(16), aligned(sizeof(SCALAR)), ALIASING));
 enum { TYPED(LANES) = sizeof(Wide) / sizeof(Element) };
 
