@@ -49,26 +49,33 @@ INLINE struct matrix as_matrix(const struct descriptor *array, enum form form) {
   return (struct matrix){array->base, length, 1, stride, 0};
 }
 
-/* The inverse of `as_matrix`, with lower bounds of 0. */
-INLINE void set_matrix(struct descriptor *array, struct matrix matrix, enum form form) {
-  array->base = matrix.base;
-  array->offset = 0;
-  array->dimensions[0].stride = form == ROW ? matrix.column_stride : matrix.row_stride;
-  array->dimensions[0].lower = 0;
-  array->dimensions[0].upper = (form == ROW ? matrix.columns : matrix.rows) - 1;
-  if (form == MATRIX) {
-    array->dimensions[1].stride = matrix.column_stride;
-    array->dimensions[1].lower = 0;
-    array->dimensions[1].upper = matrix.columns - 1;
+/* The inverse of `as_matrix`. */
+#define SET_MATRIX(array, matrix, form, first)                                               \
+  {                                                                                          \
+    array->base = matrix.base;                                                               \
+    array->dimensions[0].stride = form == ROW ? matrix.column_stride : matrix.row_stride;    \
+    array->dimensions[0].lower = first;                                                      \
+    array->dimensions[0].upper = (form == ROW ? matrix.columns : matrix.rows) - 1 + first;   \
+    if (form == MATRIX) {                                                                    \
+      array->dimensions[1].stride = matrix.column_stride;                                    \
+      array->dimensions[1].lower = first;                                                    \
+      array->dimensions[1].upper = matrix.columns - 1 + first;                               \
+    }                                                                                        \
   }
+
+/* For a new result, with the lower bounds that the caller counts on. */
+INLINE void set_matrix(struct descriptor *array, struct matrix matrix, enum form form) {
+  array->offset = 0;
+  SET_MATRIX(array, matrix, form, 0)
 }
 
-INLINE void describe(struct descriptor *array, struct matrix matrix, enum form form, int type, index element_bytes) {
-  array->element_bytes = array->span = element_bytes;
-  array->version = array->attribute = 0;
+/* Only what the library reads. Each upper bound is an extent, and so needs no register of its own. Unless the stores
+   are volatile, GCC joins them, and builds their vectors before it knows whether the product stays inline. */
+INLINE void describe(volatile struct descriptor *array, struct matrix matrix, enum form form, int type, index element_bytes) {
+  array->element_bytes = element_bytes;
   array->rank = form == MATRIX ? 2 : 1;
   array->type = type;
-  set_matrix(array, matrix, form);
+  SET_MATRIX(array, matrix, form, 1)
 }
 
 /* An empty operand can have a negative extent. */

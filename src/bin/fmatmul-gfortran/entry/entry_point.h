@@ -83,24 +83,20 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   enum code code = exchanges ? by_columns : by_rows;
   if (exchanges)
     p = transposed_product(p);
-  int is_valid = !(a_is_lost | b_is_lost) && conforms(p);
-  /* Tiny products pay for no other test. */
-  int is_tiny = code == BY_BLOCKS && extents_within(p, TINY) && p.m * p.k * p.n <= BLOCK_WORK / weight_of(CATEGORY);
-  enum helper helper = NO_HELPER;
-  if (is_valid && code == BY_BLOCKS && !__builtin_expect(is_tiny, 1))
-    helper = thin_helper(p, CATEGORY, sizeof(Element), HAS_LINES, allocates);
-  int is_inline = is_valid && (is_tiny || (!helper && stays_inline(p, code, CATEGORY, sizeof(Element))));
-  if (is_valid && !helper && !is_inline)
-    helper = last_helper(p, CATEGORY, allocates);
+  /* A null that is no constant is left to the library: a call of malloc would cost every product its registers. */
+  int mallocs = allocates & IS_CONSTANT(is_null);
+  enum way way = LIBRARY;
+  if (__builtin_expect(!(a_is_lost | b_is_lost) && allocates == mallocs && conforms(p), 1))
+    way = way_for(p, code, CATEGORY, sizeof(Element), HAS_LINES, mallocs);
   /* If this fails, the library tries again and reports it. */
-  if ((is_inline || helper) && allocates && !(p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element) + !is_inline)))
-    is_inline = 0, helper = NO_HELPER;
+  if (mallocs && way != LIBRARY && !(p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element) + (way == CLEARING))))
+    way = LIBRARY;
 
-  if (__builtin_expect(is_inline, 1)) {
+  if (__builtin_expect(way == IN_LINE, 1)) {
     /* gfortran numbers its temporaries from 0. This guess affects only speed. */
     int is_temporary = allocates || result->dimensions[0].lower == 0;
     TYPED(multiply)(p, code, !IS_CONSTANT(is_temporary) | is_temporary);
-  } else if (!TYPED(help)(p, helper)) {
+  } else if (!TYPED(help)(p, way)) {
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;
     describe(&c_copy, c, c_form, CATEGORY, sizeof(Element));

@@ -54,22 +54,23 @@ typedef Lane ShortLine __attribute__((vector_size(16), aligned(1), may_alias));
 #endif
 
 /* The last vector steps back over the one before. */
-#define SCALE_COLUMNS(Vector)                                                       \
-  for (index j = 0; j < n; j++, c += c_column, b += b_column) {                     \
-    const index lanes = sizeof(Vector) / sizeof(Element), last = m - lanes;         \
-    const Element y = *b;                                                           \
-    for (index i = 0; i < last; i += 2 * lanes)                                     \
-      UNROLLED(half, 2, 2) {                                                        \
-        const index row = half && i + lanes > last ? last : i + half * lanes;       \
-        *(Vector *)&c[row] = SCALED(Vector, (*(const Vector *)&a[row]), y);         \
-      }                                                                             \
-    *(Vector *)&c[last] = SCALED(Vector, (*(const Vector *)&a[last]), y);           \
+#define SCALE_COLUMNS(Vector)                                                 \
+  for (index j = 0; j < p.n; j++) {                                           \
+    const index lanes = sizeof(Vector) / sizeof(Element), last = p.m - lanes; \
+    const Element *a = &A(0, 0), y = B(0, j);                                 \
+    Element *c = &C(0, j);                                                    \
+    for (index i = 0; i < last; i += 2 * lanes)                               \
+      UNROLLED(half, 2, 2) {                                                  \
+        const index row = half && i + lanes > last ? last : i + half * lanes; \
+        *(Vector *)&c[row] = SCALED(Vector, (*(const Vector *)&a[row]), y);   \
+      }                                                                       \
+    *(Vector *)&c[last] = SCALED(Vector, (*(const Vector *)&a[last]), y);     \
   }
 
 /* A column times a row, where the columns are dense and fill a short line. */
-HELPER void TYPED(dense_outer_product)(Element *c, const Operand *a, const Operand *b, index m, index n,
-                                       index c_column, index b_column) {
-  if (m * sizeof(Element) >= WIDE_BYTES)
+HELPER void TYPED(dense_outer_product)(const struct product *product) {
+  const struct product p = *product;
+  if (p.m * sizeof(Element) >= WIDE_BYTES)
     SCALE_COLUMNS(Line)
   else
     SCALE_COLUMNS(ShortLine)
@@ -89,27 +90,28 @@ INLINE void TYPED(set_to_term)(Element *c, const Operand *x, Operand y) {
 }
 
 /* A column times a row, at any strides. */
-HELPER void TYPED(outer_product)(Element *c, const Operand *a, const Operand *b, index m, index n, index c_row,
-                                 index a_row, index c_column, index b_column) {
-  for (index j = 0; j < n; j++, c += c_column, b += b_column) {
-    const Operand y = *b;
-    IN_FOURS(i, m, TYPED(set_to_term)(&c[i * c_row], &a[i * a_row], y))
+HELPER void TYPED(outer_product)(const struct product *product) {
+  const struct product p = *product;
+  for (index j = 0; j < p.n; j++) {
+    const Operand y = B(0, j);
+    IN_FOURS(i, p.m, TYPED(set_to_term)(&C(i, j), &A(i, 0), y))
   }
 }
 
 #if HAS_LINES
-/* Rows times one column, at any strides. Each sum has four parts, which do not wait for each other. */
-HELPER void TYPED(dots)(Element *c, const Element *a, const Element *b, index m, index k, index c_row, index a_row,
-                        index a_column, index b_row) {
-  for (index i = 0; i < m; i++, a += a_row) {
-    Element sums[4] = {0};
-    index l = 0;
-    for (; l + 4 <= k; l += 4)
-      UNROLLED(part, 4, 4) sums[part] = TYPED(add_term)(sums[part], a[(l + part) * a_column], b[(l + part) * b_row]);
-    for (; l < k; l++)
-      sums[0] = TYPED(add_term)(sums[0], a[l * a_column], b[l * b_row]);
-    c[i * c_row] = (sums[1] + sums[2]) + (sums[3] + sums[0]);
-  }
+/* Dot products at any strides. Each sum has four parts, which do not wait for each other. */
+HELPER void TYPED(dots)(const struct product *product) {
+  const struct product p = *product;
+  for (index j = 0; j < p.n; j++)
+    for (index i = 0; i < p.m; i++) {
+      Element sums[4] = {0};
+      index l = 0;
+      for (; l + 4 <= p.k; l += 4)
+        UNROLLED(part, 4, 4) sums[part] = TYPED(add_term)(sums[part], A(i, l + part), B(l + part, j));
+      for (; l < p.k; l++)
+        sums[0] = TYPED(add_term)(sums[0], A(i, l), B(l, j));
+      C(i, j) = (sums[1] + sums[2]) + (sums[3] + sums[0]);
+    }
 }
 #endif
 
@@ -150,10 +152,12 @@ INLINE Element TYPED(dense_dot)(const char *x, const char *y, index bytes) {
   return KIND <= 2 ? sums[0] + sums[1] : sums[0];
 }
 
-/* Dense rows times one dense column. */
-HELPER void TYPED(dense_dots)(Element *c, const Element *a, const Element *b, index m, index k, index c_row, index a_row) {
-  for (index i = 0; i < m; i++)
-    c[i * c_row] = TYPED(dense_dot)((const char *)&a[i * a_row], (const char *)b, k * KIND);
+/* Dense rows times dense columns. */
+HELPER void TYPED(dense_dots)(const struct product *product) {
+  const struct product p = *product;
+  for (index j = 0; j < p.n; j++)
+    for (index i = 0; i < p.m; i++)
+      C(i, j) = TYPED(dense_dot)((const char *)&A(i, 0), (const char *)&B(0, j), p.k * KIND);
 }
 #endif
 
@@ -175,38 +179,35 @@ HELPER int TYPED(by_early_terms)(const struct product *product) {
 #endif
 
 /* False if the library must compute the product after all. */
-INLINE int TYPED(help)(struct product p, enum helper helper) {
-  void *c = p.c.base, *a = p.a.base, *b = p.b.base;
-  const struct product column = p.n > 1 ? transposed_product(p) : p;
-  switch (helper) {
-  case CLEARING:
+INLINE int TYPED(help)(struct product p, enum way way) {
+  if (way == LIBRARY)
+    return 0;
+  if (way == CLEARING) {
     if (p.m > 0 && p.n > 0)
-      TYPED(clear)(c, p.m, p.n, p.c.row_stride, p.c.column_stride);
+      TYPED(clear)(p.c.base, p.m, p.n, p.c.row_stride, p.c.column_stride);
     return 1;
-  case OUTER_PRODUCT:
-    TYPED(outer_product)(c, a, b, p.m, p.n, p.c.row_stride, p.a.row_stride, p.c.column_stride, p.b.column_stride);
-    return 1;
+  }
+  /* The address of `p` would keep it in memory, and arguments on the stack would slow the caller's prologue. */
+  volatile struct product copy;
+  copy.m = p.m, copy.k = p.k, copy.n = p.n;
+#define PLACE(x) (copy.x.base = p.x.base, copy.x.row_stride = p.x.row_stride, copy.x.column_stride = p.x.column_stride)
+  PLACE(c), PLACE(a), PLACE(b);
+  const struct product *stored = (const struct product *)&copy;
+  switch (way) {
 #if HAS_LINES
   case DENSE_OUTER_PRODUCT:
-    TYPED(dense_outer_product)(c, a, b, p.m, p.n, p.c.column_stride, p.b.column_stride);
-    return 1;
+    return TYPED(dense_outer_product)(stored), 1;
   case DOTS:
-    TYPED(dots)(c, column.a.base, column.b.base, column.m, p.k, column.c.row_stride, column.a.row_stride,
-                column.a.column_stride, column.b.row_stride);
-    return 1;
+    return TYPED(dots)(stored), 1;
 #endif
 #if HAS_LINES && CATEGORY != COMPLEX
   case DENSE_DOTS:
-    TYPED(dense_dots)(c, column.a.base, column.b.base, column.m, p.k, column.c.row_stride, column.a.row_stride);
-    return 1;
+    return TYPED(dense_dots)(stored), 1;
 #elif CATEGORY == LOGICAL
-  case BY_EARLY_TERMS: {
-    /* Taking the address of `p` would keep it in memory on every path. */
-    const struct product copy = p;
-    return TYPED(by_early_terms)(&copy);
-  }
+  case BY_EARLY_TERMS:
+    return TYPED(by_early_terms)(stored);
 #endif
   default:
-    return 0;
+    return TYPED(outer_product)(stored), 1;
   }
 }

@@ -138,39 +138,52 @@ INLINE int stays_inline(struct product p, enum code code, int category, index by
   }
 }
 
-/* Each has a function in helpers.h. */
-enum helper { NO_HELPER, CLEARING, OUTER_PRODUCT, DENSE_OUTER_PRODUCT, DOTS, DENSE_DOTS, BY_EARLY_TERMS };
+/* All but the first two have a function in helpers.h. */
+enum way { IN_LINE, LIBRARY, CLEARING, OUTER_PRODUCT, DENSE_OUTER_PRODUCT, DOTS, DENSE_DOTS, BY_EARLY_TERMS };
 
 /* For a product that would else reach the library. The limit on a new result keeps its size from overflowing. */
-INLINE enum helper last_helper(struct product p, int category, int allocates) {
+INLINE enum way last_helper(struct product p, int category, int allocates) {
   if (p.m < 1 | p.k < 1 | p.n < 1)
-    return !allocates || (p.m | p.n) < 1 << 12 ? CLEARING : NO_HELPER;
+    return !allocates || (p.m | p.n) < 1 << 12 ? CLEARING : LIBRARY;
   int is_few = (p.m | p.n) <= 2 * FEW_LOGICALS && p.m * p.n <= FEW_LOGICALS;
-  return category == LOGICAL && is_few && p.k >= LONG_LINE ? BY_EARLY_TERMS : NO_HELPER;
+  return category == LOGICAL && is_few && p.k >= LONG_LINE ? BY_EARLY_TERMS : LIBRARY;
 }
 
 /* For one of which nothing useful is known, if one beats both its inline code and the library. */
-INLINE enum helper thin_helper(struct product p, int category, index bytes, int has_lines, int allocates) {
-  if (!extents_within(p, 1 << 12))
-    return last_helper(p, category, allocates);
+INLINE enum way thin_helper(struct product p, int category, index bytes, int has_lines) {
   index elements = p.m * p.n;
   if (p.k == 1 && p.m > TINY) {
     if (has_lines && is_dense(p) && p.m * bytes >= 16)
-      return elements * bytes <= OUTER_BYTES ? DENSE_OUTER_PRODUCT : NO_HELPER;
-    int is_worth_a_copy = has_lines && p.c.row_stride == 1 && p.m >= LONG_LINE && p.n > GATHERED_COLUMNS;
-    return elements <= OUTER_ELEMENTS && !is_worth_a_copy ? OUTER_PRODUCT : NO_HELPER;
+      return elements * bytes <= OUTER_BYTES ? DENSE_OUTER_PRODUCT : LIBRARY;
+    int is_worth_a_copy = has_lines && p.c.row_stride == 1 && p.n > GATHERED_COLUMNS;
+    return elements <= OUTER_ELEMENTS && !is_worth_a_copy ? OUTER_PRODUCT : LIBRARY;
   }
-  if (!has_lines || bytes > 8 || p.k < LONG_LINE || (p.m > 1 && p.n > 1))
-    return NO_HELPER;
+  if (!has_lines || bytes > 8 || p.k < LONG_LINE)
+    return LIBRARY;
   int are_dense = p.a.column_stride == 1 && p.b.row_stride == 1;
   /* Without AVX-512, no vector multiplies integer(8). */
   if (are_dense && (category == REAL || (category == INTEGER && bytes < 8))) {
     int are_few = elements <= (category == REAL ? FEW_REAL_DOTS : FEW_INTEGER_DOTS);
-    return are_few && elements * p.k * bytes <= DOT_BYTES ? DENSE_DOTS : NO_HELPER;
+    return are_few && elements * p.k * bytes <= DOT_BYTES ? DENSE_DOTS : LIBRARY;
   }
   if (are_dense && category == COMPLEX && elements * p.k >= 2 * LONG_LINE)
-    return NO_HELPER;
-  return elements <= FEW_DOTS && elements * p.k <= DOT_TERMS ? DOTS : NO_HELPER;
+    return LIBRARY;
+  int is_long = p.k >= (category == INTEGER ? 2 : 1) * LONG_LINE;
+  return is_long && elements <= FEW_DOTS && elements * p.k <= DOT_TERMS ? DOTS : LIBRARY;
+}
+
+INLINE enum way way_for(struct product p, enum code code, int category, index bytes, int has_lines, int allocates) {
+  if (code == BY_BLOCKS) {
+    /* Tiny products pay for no other test. */
+    if (__builtin_expect(extents_within(p, TINY) && p.m * p.k * p.n <= BLOCK_WORK / weight_of(category), 1))
+      return IN_LINE;
+    if (!extents_within(p, 1 << 12))
+      return last_helper(p, category, allocates);
+    enum way way = thin_helper(p, category, bytes, has_lines);
+    if (way != LIBRARY)
+      return way;
+  }
+  return __builtin_expect(stays_inline(p, code, category, bytes), 1) ? IN_LINE : last_helper(p, category, allocates);
 }
 
 /* A loop up to `count`, which is at most `limit`. GCC unrolls loops before it reads the descriptors, so
