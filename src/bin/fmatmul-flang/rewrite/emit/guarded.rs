@@ -151,15 +151,18 @@ impl GuardedKernel {
     fn is_within_limit(&self, code: &mut Builder, extents: &[String; 3]) -> String {
         let known: usize = self.problem.extents.iter().flatten().product();
         let most = code.index(self.limit / known as u64);
-        let longest = match known {
-            1 if self.problem.extents[INNER].is_none() => {
-                code.index(self.limit.min(limits::MAX_RUN_TIME_KERNEL_EXTENT))
-            }
-            _ => most.clone(),
+        let is_open = known == 1 && self.problem.extents[INNER].is_none();
+        let has_byte_columns =
+            self.problem.result.number.bytes == 1 && self.problem.operands[0].is_dense_along(ROWS);
+        let longest = |axis| match axis {
+            _ if !is_open => self.limit / known as u64,
+            ROWS if has_byte_columns => limits::MAX_RUN_TIME_BYTE_ROWS,
+            _ => self.limit.min(limits::MAX_RUN_TIME_KERNEL_EXTENT),
         };
         let (mut product, mut conditions) = (code.index(1), Vec::new());
         for axis in (0..3).filter(|&axis| self.problem.extents[axis].is_none()) {
             product = code.on_indices("muli", &product, &extents[axis]);
+            let longest = code.index(longest(axis));
             conditions.push(code.compare("ule", &extents[axis], &longest));
         }
         conditions.push(code.compare("ule", &product, &most));

@@ -72,6 +72,8 @@ const RUN_TIME_KERNEL: u64 = 1 << 11;
 const SCALAR_RUN_TIME_KERNEL: u64 = 200;
 /// Its tiles are too low for a longer extent: integer(1) 2000×1×1 took ten times as long as in the library.
 pub const MAX_RUN_TIME_KERNEL_EXTENT: u64 = 512;
+/// For bytes in dense columns the library is ahead sooner: at 200 rows, by up to twice (Zen 3).
+pub const MAX_RUN_TIME_BYTE_ROWS: u64 = 95;
 /// For those that go down columns, with a shallow inner extent written out.
 const SHALLOW_KERNEL: u64 = 1 << 14;
 /// The library skips the columns that a false factor selects. From this many bytes, that repays its call.
