@@ -110,3 +110,31 @@ fn long_columns_of_narrow_integers_reach_the_library_sooner() {
         assert_eq!(!outcome.stderr.is_empty(), is_called, "{outcome}");
     }
 }
+
+/// The inline code allocates only where GCC can see that it must.
+#[test]
+fn tiny_products_with_a_new_result_stay_inline() {
+    let source = "real(8), allocatable :: a(:, :), c(:, :), x(:)
+        n = 3 + command_argument_count()
+        allocate (a(n, n), x(n), source=1d0)
+        do i = 1, n
+          c = matmul(a, a)
+          c = c + matmul(matmul(a, c), transpose(a))
+          x = matmul(c, x)/90
+          s = dot_product(x, matmul(x, c))
+        end do
+        print '(i0)', nint(s)
+        end";
+    let folder = Folder::with("p.f90", source);
+    for gfortran in Gfortran::ALL {
+        for level in ["-O1", "-O2", "-Os", "-O3 -march=native"] {
+            folder.compile(gfortran, &format!("{level} p.f90"));
+            let outcome = folder.program().env("FMATMUL_PROFILE", "1").succeeds();
+            assert_eq!(
+                (&*outcome.stdout, &*outcome.stderr),
+                ("270\n", ""),
+                "{gfortran:?} {level}"
+            );
+        }
+    }
+}

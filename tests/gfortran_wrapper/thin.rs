@@ -84,7 +84,7 @@ fn helpers_stay_inside_the_arrays() {
     }
 }
 
-/// At -O0 every product is a call. A setting that names another back end closes the shortcuts.
+/// At -O0 every product is a call.
 #[test]
 fn thin_logical_products_take_a_shortcut_that_reads_only_low_bytes() {
     for element in ["logical(1)", "logical(2)", "logical(4)", "logical(8)"] {
@@ -102,15 +102,6 @@ fn thin_logical_products_take_a_shortcut_that_reads_only_low_bytes() {
                 .succeeds()
                 .assert_passed();
         }
-        let [short, general] = ["auto", "blas"].map(|backend| {
-            let settings = [("FMATMUL_BACKEND", backend)];
-            folder
-                .traced(STATEMENTS, "1,1,1,3,20,3", &settings)
-                .instructions
-        });
-        assert!(
-            short < 0.8 * general,
-            "{element}: {short} against {general}"
-        );
+        folder.assert_takes_shortcuts("1,1,1,3,20,3");
     }
 }

@@ -18,6 +18,7 @@ fn thin_products_of_run_time_shape_take_their_own_ways() {
         ("few dot products", "integer(4) -DTRANSPOSED", "3,16,1", 1.7),
         ("a shallow kernel", "integer(2)", "144,1,3", 1.0),
         ("the library, with no plan", "real(4)", "134,7,2", 1.0),
+        ("the library, for long bytes", "integer(1)", "280,7,1", 1.0),
         ("the library, down columns", "logical(1)", "40,1,500", 0.5),
     ] {
         let words = format!("-O3 -march=haswell -DELEMENT={element} effort.F90 main.f90");
@@ -40,13 +41,5 @@ fn a_thin_logical_product_skips_the_dispatcher() {
         V22,
         "-O3 -march=haswell -DELEMENT=logical(1) effort.F90 main.f90",
     );
-    let [short, general] = ["auto", "blas"]
-        .map(|backend| folder.traced("multiply_", "600,5,1", &[("FMATMUL_BACKEND", backend)]));
-    assert!(
-        short
-            .functions
-            .iter()
-            .any(|name| name.contains("bits::direct"))
-    );
-    assert!(short.instructions < 0.8 * general.instructions);
+    folder.assert_takes_shortcuts("600,5,1");
 }

@@ -119,6 +119,17 @@ impl Folder {
         }
     }
 
+    /// Only the first product, which opens the shortcuts, may reach the dispatcher. Naming a back end closes them.
+    #[track_caller]
+    pub fn assert_takes_shortcuts(&self, argument: &str) {
+        let [open, closed] = ["auto", "blas"].map(|backend| {
+            let settings = [("FMATMUL_BACKEND", backend)];
+            self.traced("*Runner*complete*", argument, &settings)
+                .instructions
+        });
+        assert!(open < 0.1 * closed, "{open} against {closed}");
+    }
+
     /// The symbols that an object file needs from elsewhere.
     pub fn undefined(&self, object: &str) -> Vec<String> {
         let listing = self.inside(Run::new("nm"), "-u -j").arg(object).succeeds();

@@ -56,9 +56,8 @@ fn is_wide(product: &Product) -> bool {
 #[inline(always)]
 pub unsafe fn try_directly(product: &Product, surroundings: Surroundings, cpu: Cpu) -> Option<()> {
     let (m, k, n) = product.shape();
-    let is_short =
-        (m.wrapping_sub(1) | n.wrapping_sub(1)) < direct::MOST_ROWS && (1..1 << 32).contains(&k);
-    (is_short && (m + n) * k + m * n < 2 * cpu.tuning.logical_elements_per_thread).then_some(())?;
+    let is_short = (m.wrapping_sub(1) | n.wrapping_sub(1)) < direct::MOST_ROWS && k > 0;
+    (is_short && product.elements() < 2 * cpu.tuning.logical_elements_per_thread).then_some(())?;
     let mut tall = match is_wide(product) {
         true => product.transposed(),
         false => product.block(0..m, 0..n),

@@ -12,11 +12,7 @@ impl Call {
     /// Runs any call that the process's shortcuts did not take.
     #[inline(never)]
     pub fn execute(&self) {
-        if self
-            .x
-            .kind()
-            .is_some_and(|kind| kind.category() == Category::Logical)
-        {
+        if self.x.kind().map(Kind::category) == Some(Category::Logical) {
             return self.execute_logical();
         }
         let caller = Caller {

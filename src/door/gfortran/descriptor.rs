@@ -39,7 +39,8 @@ pub struct Descriptor {
     pub rank: u8,
     pub type_code: u8,
     pub attribute: i16,
-    /// Often left unset, so of no use. libgfortran's MATMUL ignores it too.
+    /// Often left unset, so of no use. libgfortran's MATMUL ignores it too. Objects that our wrapper compiled also
+    /// leave `offset`, `version` and `attribute` unset.
     pub span: isize,
 }
 

@@ -89,8 +89,10 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   if (__builtin_expect(!(a_is_lost | b_is_lost) && allocates == mallocs && conforms(p), 1))
     way = way_for(p, code, CATEGORY, sizeof(Element), HAS_LINES, mallocs);
   /* If this fails, the library tries again and reports it. */
-  if (mallocs && way != LIBRARY && !(p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element) + (way == CLEARING))))
-    way = LIBRARY;
+  if (mallocs && way != LIBRARY) {
+    p.c.base = c.base = __builtin_malloc(p.m * p.n * sizeof(Element) + (way == CLEARING));
+    way = c.base ? way : LIBRARY;
+  }
 
   if (__builtin_expect(way == IN_LINE, 1)) {
     /* gfortran numbers its temporaries from 0. This guess affects only speed. */

@@ -58,7 +58,11 @@ const TYPES: [(&str, &str, &str); 14] = [
 ];
 const WITH_VECTORS: [&str; 6] = ["i4", "i8", "r4", "r8", "c4", "c8"];
 
-const FOR_ALL_TYPES: &str = concat!(include_str!("descriptor.h"), include_str!("shape.h"));
+const FOR_ALL_TYPES: &str = concat!(
+    include_str!("descriptor.h"),
+    include_str!("shape.h"),
+    include_str!("way.h")
+);
 const FOR_EACH_TYPE: &str = concat!(
     include_str!("kernels.h"),
     include_str!("vectors.h"),
