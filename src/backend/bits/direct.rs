@@ -94,7 +94,7 @@ unsafe fn dot_products<T: Logical, const LOW: bool>(
     unsafe fn set<C: Logical>(place: *mut u8, value: bool) {
         place.cast::<C>().write_unaligned(value.into());
     }
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn by<T: Logical, const LOW: bool, const N: usize>(product: &Product, isa: Isa) {
         isa.vectorize(
             #[inline(always)]
