@@ -237,25 +237,25 @@ unsafe fn copy_row<const SIZE: usize>(row: &Matrix, to: *mut u8) {
 #[inline(never)]
 unsafe fn in_held_blocks(
     engine: Engine,
-    [mut c, mut a, b]: [*mut u8; 3],
+    places: [*mut u8; 3],
     layout: &Layout,
     epilogue: &Epilogue,
     most: usize,
 ) {
-    let (mut block, mut left) = (*layout, layout.m);
-    while left > 0 {
-        // No tile holds a single row, so the last but one block leaves it a register.
-        block.m = match left {
-            _ if left <= most => left,
-            _ if left == most + 1 => most - engine.widest().lanes,
-            _ => most,
-        };
-        match held_tile(engine, &block, epilogue) {
-            Some(tile) => tile(c, a, b, &block, epilogue),
-            None => in_outer_tiles(engine, [c, a, b], &block, epilogue),
-        }
-        let down = block.m as isize * engine.element_bytes;
-        (c, a) = (c.wrapping_offset(down), a.wrapping_offset(down));
-        left -= block.m;
-    }
+    // No tile holds a single row, so the last but one block leaves it a register.
+    let height = |left| match left {
+        _ if left <= most => left,
+        _ if left == most + 1 => most - engine.widest().lanes,
+        _ => most,
+    };
+    sweep::row_blocks(
+        engine,
+        places,
+        layout,
+        height,
+        |[c, a, b], block| match held_tile(engine, block, epilogue) {
+            Some(tile) => tile(c, a, b, block, epilogue),
+            None => in_outer_tiles(engine, [c, a, b], block, epilogue),
+        },
+    );
 }

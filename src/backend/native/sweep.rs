@@ -11,7 +11,7 @@ use super::panels::{Panels, whole_tiles};
 use super::stack::on_stack;
 use crate::copy::{conjugate, copy};
 use crate::update::combine;
-use crate::view::{Matrix, Product, chunks};
+use crate::view::{Layout, Matrix, Product, chunks};
 use fmatmul_kernels::tile::Run;
 use fmatmul_kernels::{Epilogue, Family, Tile};
 
@@ -94,6 +94,25 @@ pub unsafe fn strips(family: &Family, unit: usize, run: &mut Run, cols: usize) {
         run.a.ptr = run.a.ptr.wrapping_offset(run.rows as isize * run.a.row);
         run.c.ptr = run.c.ptr.wrapping_offset(run.rows as isize * run.c.row);
         (rows, units) = (rows - run.rows, units - height);
+    }
+}
+
+/// Cuts dense columns into blocks of rows. `height` gives that of the next, from the rows that are left.
+#[inline(always)]
+pub fn row_blocks(
+    engine: Engine,
+    [mut c, mut a, b]: [*mut u8; 3],
+    layout: &Layout,
+    height: impl Fn(usize) -> usize,
+    visit: impl Fn([*mut u8; 3], &Layout),
+) {
+    let (mut block, mut left) = (*layout, layout.m);
+    while left > 0 {
+        block.m = height(left);
+        visit([c, a, b], &block);
+        let down = block.m as isize * engine.element_bytes;
+        (c, a) = (c.wrapping_offset(down), a.wrapping_offset(down));
+        left -= block.m;
     }
 }
 

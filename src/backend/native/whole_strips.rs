@@ -1,6 +1,7 @@
 //! A small product in strip tiles, which spare it the cost of planning its outer tiles.
 
 use super::engine::Engine;
+use super::sweep;
 use crate::view::Layout;
 use fmatmul_kernels::Epilogue;
 
@@ -32,26 +33,17 @@ fn suits_narrow_strips(engine: Engine, rows: usize, depth: usize) -> bool {
 /// # Safety
 /// As for `dense`, and the engine must have strip tiles.
 #[inline(never)]
-pub unsafe fn several(
-    engine: Engine,
-    [mut c, mut a, b]: [*mut u8; 3],
-    layout: &Layout,
-    epilogue: &Epilogue,
-) {
+pub unsafe fn several(engine: Engine, places: [*mut u8; 3], layout: &Layout, epilogue: &Epilogue) {
     let family = engine.widest();
-    let (mut block, mut left) = (*layout, layout.m);
-    while left > 0 {
-        block.m = match family.registers(left) {
-            _ if engine.whole_strips.find(left).is_some() => left,
-            // One register would be too low a strip.
-            registers if registers == family.height + 1 => (family.height - 1) * family.lanes,
-            _ => family.height * family.lanes,
-        };
+    let height = |left| match family.registers(left) {
+        _ if engine.whole_strips.find(left).is_some() => left,
+        // One register would be too low a strip.
+        registers if registers == family.height + 1 => (family.height - 1) * family.lanes,
+        _ => family.height * family.lanes,
+    };
+    sweep::row_blocks(engine, places, layout, height, |[c, a, b], block| {
         let tile = engine.whole_strips.find(block.m).expect("a strip tile");
         // SAFETY: the caller's promise, for these rows.
-        unsafe { tile(c, a, b, &block, epilogue) };
-        let down = block.m as isize * engine.element_bytes;
-        (c, a) = (c.wrapping_offset(down), a.wrapping_offset(down));
-        left -= block.m;
-    }
+        unsafe { tile(c, a, b, block, epilogue) };
+    });
 }
