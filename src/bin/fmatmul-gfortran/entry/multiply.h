@@ -24,6 +24,11 @@ INLINE void TYPED(by_blocks)(struct product p) {
     TYPED(by_scalars)(TYPED(rows)(p, i, 1));
 }
 
+/* A square matrix of this side, times another or a vector. */
+INLINE void TYPED(square)(struct product p, index side) {
+  TYPED(straight_line)((struct product){p.c, p.a, p.b, side, side, IS_CONSTANT(p.n) ? 1 : side});
+}
+
 INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) {
   if (p.m < 1 || p.k < 1 || p.n < 1)
     __builtin_unreachable();
@@ -58,9 +63,13 @@ INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) 
   case BY_SCALARS:
     return TYPED(by_scalars)(p);
   case BY_BLOCKS:
-    /* Three dimensions are the commonest reason for a small extent. */
-    if (CATEGORY == REAL && !IS_CONSTANT(p.k) && p.m == 3 && p.k == 3 && p.n == (IS_CONSTANT(p.n) ? 1 : 3))
-      return TYPED(straight_line)((struct product){p.c, p.a, p.b, 3, 3, IS_CONSTANT(p.n) ? 1 : 3});
+    /* Two or three dimensions, and spinors, are the commonest reasons for a small extent. */
+    if (!IS_CONSTANT(p.k) && p.m == p.k && p.n == (IS_CONSTANT(p.n) ? 1 : p.k)) {
+      if (CATEGORY == REAL && p.k == 3)
+        return TYPED(square)(p, 3);
+      if ((CATEGORY == REAL || CATEGORY == COMPLEX) && KIND <= 8 && p.k == 2)
+        return TYPED(square)(p, 2);
+    }
     return TYPED(by_blocks)(p);
   }
 }
