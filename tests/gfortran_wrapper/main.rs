@@ -45,6 +45,15 @@ impl Folder {
         assert_eq!((outcome.stdout.as_str(), profile.calls()), ("900\n", 1));
     }
 
+    /// `a.out` must pass, and touch nothing outside its blocks.
+    #[track_caller]
+    fn passes_memcheck(&self, words: &str) {
+        let words = format!("-q --error-exitcode=1 --partial-loads-ok=no ./a.out {words}");
+        self.inside(Run::new("valgrind"), &words)
+            .succeeds()
+            .assert_passed();
+    }
+
     fn tool(&self, program: &str, words: &str) -> String {
         self.inside(Run::new(program), words).succeeds().stdout
     }

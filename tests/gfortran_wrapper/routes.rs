@@ -138,3 +138,18 @@ fn tiny_products_with_a_new_result_stay_inline() {
         }
     }
 }
+
+#[test]
+fn tiny_products_write_only_their_new_result() {
+    let folder = Folder::with("p.F90", include_str!("programs/new_results.F90"));
+    for gfortran in Gfortran::ALL {
+        for options in [
+            "-O3 -DELEMENT=real(8)",
+            "-O2 -DELEMENT=real(4)",
+            "-O3 -DELEMENT=complex(8)",
+        ] {
+            folder.compile(gfortran, &format!("{options} p.F90"));
+            folder.passes_memcheck("");
+        }
+    }
+}

@@ -75,11 +75,7 @@ fn helpers_stay_inside_the_arrays() {
         // valgrind cannot run AVX-512.
         let folder = built(V12, "-O2 -march=haswell", element);
         for shapes in [OUTER, DOTS] {
-            let checks = "-q --error-exitcode=1 --partial-loads-ok=no ./a.out";
-            let run = folder
-                .inside(crate::support::Run::new("valgrind"), checks)
-                .arg(shapes);
-            run.succeeds().assert_passed();
+            folder.passes_memcheck(shapes);
         }
     }
 }

@@ -97,7 +97,7 @@ __attribute__((always_inline, noclone)) extern inline void TYPED(_gfortran_matmu
   if (__builtin_expect(way == IN_LINE, 1)) {
     /* gfortran numbers its temporaries from 0. This guess affects only speed. */
     int is_temporary = allocates || result->dimensions[0].lower == 0;
-    TYPED(multiply)(p, code, !IS_CONSTANT(is_temporary) | is_temporary);
+    TYPED(multiply)(p, code, c_form != MATRIX, !IS_CONSTANT(is_temporary) | is_temporary);
   } else if (!TYPED(help)(p, way)) {
     /* With the caller's own descriptors, the inline code would have to store them too. */
     struct descriptor c_copy, a_copy, b_copy;

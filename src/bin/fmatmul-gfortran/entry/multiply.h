@@ -24,12 +24,16 @@ INLINE void TYPED(by_blocks)(struct product p) {
     TYPED(by_scalars)(TYPED(rows)(p, i, 1));
 }
 
-/* A square matrix of this side, times another or a vector. */
-INLINE void TYPED(square)(struct product p, index side) {
-  TYPED(straight_line)((struct product){p.c, p.a, p.b, side, side, IS_CONSTANT(p.n) ? 1 : side});
+/* False, with nothing done, unless it is a square matrix of this side times another, or times a vector. */
+INLINE int TYPED(try_square)(struct product p, index side, int has_vector) {
+  const index n = has_vector ? 1 : side;
+  if (p.m != side || p.k != side || p.n != n)
+    return 0;
+  TYPED(straight_line)((struct product){p.c, p.a, p.b, side, side, n});
+  return 1;
 }
 
-INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) {
+INLINE void TYPED(multiply)(struct product p, enum code code, int has_vector, int is_temporary) {
   if (p.m < 1 || p.k < 1 || p.n < 1)
     __builtin_unreachable();
   int dense = is_dense(p);
@@ -64,12 +68,10 @@ INLINE void TYPED(multiply)(struct product p, enum code code, int is_temporary) 
     return TYPED(by_scalars)(p);
   case BY_BLOCKS:
     /* Two or three dimensions, and spinors, are the commonest reasons for a small extent. */
-    if (!IS_CONSTANT(p.k) && p.m == p.k && p.n == (IS_CONSTANT(p.n) ? 1 : p.k)) {
-      if (CATEGORY == REAL && p.k == 3)
-        return TYPED(square)(p, 3);
-      if ((CATEGORY == REAL || CATEGORY == COMPLEX) && KIND <= 8 && p.k == 2)
-        return TYPED(square)(p, 2);
-    }
+    if (!IS_CONSTANT(p.k) && CATEGORY == REAL && TYPED(try_square)(p, 3, has_vector))
+      return;
+    if (!IS_CONSTANT(p.k) && (CATEGORY == REAL || CATEGORY == COMPLEX) && KIND <= 8 && TYPED(try_square)(p, 2, has_vector))
+      return;
     return TYPED(by_blocks)(p);
   }
 }

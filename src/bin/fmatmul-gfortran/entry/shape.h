@@ -1,6 +1,7 @@
 /* The shape of a product, and the code that it gets. The same for every type. */
 
-/* GCC answers this after inlining, for each call of MATMUL. */
+/* GCC answers this after inlining, for each call of MATMUL. Two questions about one value can get different answers, so
+   no result may depend on their agreeing. */
 #define IS_CONSTANT __builtin_constant_p
 
 /* The largest extent of a product that becomes straight-line code. */
