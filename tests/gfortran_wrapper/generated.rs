@@ -211,8 +211,12 @@ end
 }
 
 fn check(gfortran: Gfortran, options: &str, seed: u64) {
+    check_types(&TYPES, gfortran, options, seed);
+}
+
+fn check_types(types: &[&str], gfortran: Gfortran, options: &str, seed: u64) {
     let mut random = Rng::with_seed(seed);
-    let mut types = TYPES.to_vec();
+    let mut types = types.to_vec();
     types.retain(|element| cfg!(target_arch = "x86_64") || *element != "real(10)");
     let (mut statements, mut calls, mut others) = (String::new(), String::new(), String::new());
     for (number, element) in types.iter().cycle().take(32).enumerate() {
@@ -249,4 +253,11 @@ fn the_newest_gfortran_is_right_at_o3() {
 #[test]
 fn the_newest_gfortran_is_right_with_checks() {
     check(Newest, "-O2 -march=native -fcheck=bounds", 4);
+}
+
+/// gfortran 12 would pair these sums in half a vector, and compute on the other half too.
+#[test]
+fn single_precision_raises_no_false_flag() {
+    check_types(&["real(4)"], V12, "-O3", 5);
+    check_types(&["real(4)", "complex(4)"], V12, "-O3 -march=native", 6);
 }

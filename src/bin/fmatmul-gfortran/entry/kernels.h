@@ -18,7 +18,7 @@ typedef SCALAR Element, Operand;
 #define B(l, j) ((const Operand *)p.b.base)[(l) * p.b.row_stride + (j) * p.b.column_stride]
 #define C(i, j) ((Element *)p.c.base)[(i) * p.c.row_stride + (j) * p.c.column_stride]
 
-INLINE Element TYPED(add_term)(Element sum, Operand x, Operand y) {
+INLINE Element TYPED(add_plain_term)(Element sum, Operand x, Operand y) {
 #if CATEGORY == COMPLEX
   if (sizeof(Element) == 16) {
     /* One number fills a register, so no lane is spare. */
@@ -37,12 +37,30 @@ INLINE Element TYPED(add_term)(Element sum, Operand x, Operand y) {
 #endif
 }
 
+/* Before version 14, GCC pairs floats in half a vector and computes on junk in the other half, which raises false flags.
+   It pairs no sums that pass through an `asm`. */
+INLINE Element TYPED(add_term)(Element sum, Operand x, Operand y) {
+  sum = TYPED(add_plain_term)(sum, x, y);
+#if defined __x86_64__ && __GNUC__ < 14 && KIND == 4 && CATEGORY == REAL
+  __asm__("" : "+x"(sum));
+#elif defined __x86_64__ && __GNUC__ < 14 && KIND == 4 && CATEGORY == COMPLEX
+  __asm__("" : "+x"(__real__ sum), "+x"(__imag__ sum));
+#endif
+  return sum;
+}
+
+/* Four dense rows fill whole vectors, so GCC may make those. */
+INLINE Element TYPED(add_term_of)(struct product p, Element sum, Operand x, Operand y) {
+  int dense = is_dense(p);
+  return p.m == 4 && IS_CONSTANT(dense) && dense ? TYPED(add_plain_term)(sum, x, y) : TYPED(add_term)(sum, x, y);
+}
+
 /* All loads come before the first store, since GCC cannot tell that c overlaps no operand. */
 INLINE void TYPED(straight_line)(struct product p) {
   Element sums[STRAIGHT][STRAIGHT];
   UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m, STRAIGHT) {
     sums[j][i] = 0;
-    UNROLLED(l, p.k, STRAIGHT) sums[j][i] = TYPED(add_term)(sums[j][i], A(i, l), B(l, j));
+    UNROLLED(l, p.k, STRAIGHT) sums[j][i] = TYPED(add_term_of)(p, sums[j][i], A(i, l), B(l, j));
   }
   UNROLLED(j, p.n, STRAIGHT) UNROLLED(i, p.m, STRAIGHT) C(i, j) = sums[j][i];
 }
@@ -65,7 +83,7 @@ INLINE void TYPED(keeping_a)(struct product p) {
     UNROLLED(i, p.m, KEPT) sums[i] = 0;
     /* A complex second factor is spread over two registers, which pays only if it serves several terms. */
     UNROLLED(l, p.k, KEPT) UNROLLED(i, p.m, KEPT)
-      sums[i] = p.m == 1 ? TYPED(add_term)(sums[i], B(l, j), a[l][i]) : TYPED(add_term)(sums[i], a[l][i], B(l, j));
+      sums[i] = p.m == 1 ? TYPED(add_term)(sums[i], B(l, j), a[l][i]) : TYPED(add_term_of)(p, sums[i], a[l][i], B(l, j));
     UNROLLED(i, p.m, KEPT) C(i, j) = sums[i];
   }
 }
