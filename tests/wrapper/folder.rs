@@ -119,14 +119,23 @@ impl Folder {
         }
     }
 
-    /// Only the first product, which opens the shortcuts, may reach the dispatcher. Naming a back end closes them.
+    /// Only the first logical product, which opens the shortcuts, may reach the dispatcher. Naming a back end closes them.
     #[track_caller]
     pub fn assert_takes_shortcuts(&self, argument: &str) {
         let [open, closed] = ["auto", "blas"].map(|backend| {
-            let settings = [("FMATMUL_BACKEND", backend)];
-            self.traced("*Runner*complete*", argument, &settings)
-                .instructions
+            self.traced(
+                "*Runner*complete*",
+                argument,
+                &[("FMATMUL_BACKEND", backend)],
+            )
         });
+        assert!(
+            closed
+                .functions
+                .iter()
+                .any(|name| name.contains("bits::direct"))
+        );
+        let (open, closed) = (open.instructions, closed.instructions);
         assert!(open < 0.1 * closed, "{open} against {closed}");
     }
 
