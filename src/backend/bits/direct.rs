@@ -7,6 +7,7 @@
 
 use super::line::{Line, NARROW, WIDE};
 use super::packing::{Logical, WORD, by_size};
+use crate::copy;
 use crate::element::Kind;
 use crate::view::{Matrix, Product, chunks, in_fours};
 use fmatmul_kernels::simd::Isa;
@@ -124,11 +125,9 @@ unsafe fn dot_products<T: Logical, const LOW: bool>(
 unsafe fn dots_with_copies<T: Logical, const LOW: bool>(product: &Product, isa: Isa) {
     let ((m, k, n), mut buffer) = (product.shape(), [MaybeUninit::<T>::uninit(); LONGEST_COPY]);
     for col in 0..n {
-        for (row, element) in buffer[..k].iter_mut().enumerate() {
-            element.write(product.b.at(row, col).cast::<T>().read_unaligned());
-        }
-        let b = Matrix::dense(buffer.as_mut_ptr().cast(), product.b.kind, k, 1);
         let column = product.block(0..m, col..col + 1);
+        let b = Matrix::dense(buffer.as_mut_ptr().cast(), column.b.kind, k, 1);
+        copy::copy(&column.b, &b);
         dot_products::<T, LOW>(&Product { b, ..column }, isa);
     }
 }
@@ -180,7 +179,8 @@ unsafe fn buffered_unions<T: Logical, const LOW: bool>(product: &Product, isa: I
     }
 }
 
-/// From dense zeros and ones, to a matrix that holds `C`. Apart, so that its few values all stay in registers.
+/// From dense zeros and ones, to a matrix that holds `C`. With [`copy::copy`], some products take four times as long
+/// (Zen 3). Apart, so that its few values all stay in registers.
 #[inline(never)]
 unsafe fn store<T: Logical, C: Logical>(mut from: *const T, &to: &Matrix) {
     for col in 0..to.cols {

@@ -90,7 +90,7 @@ impl<T: Logical, const LOW: bool> Line<T, LOW> {
     pub unsafe fn meets<const N: usize>(self, other: Self) -> bool {
         match N {
             1 => self.meets_singly(other),
-            WIDE => self.meets_by::<N>(other),
+            WIDE => self.meets_in_stretches(other),
             _ => self.meets_briefly::<N>(other),
         }
     }
@@ -123,21 +123,21 @@ impl<T: Logical, const LOW: bool> Line<T, LOW> {
     }
 
     #[inline(always)]
-    unsafe fn meets_by<const N: usize>(self, other: Self) -> bool {
-        let (no, last) = (T::from(false), self.len - N);
+    unsafe fn meets_in_stretches(self, other: Self) -> bool {
+        let (no, last) = (T::from(false), self.len - WIDE);
         // The lesser of two unsigned numbers is zero unless both are true.
-        let both = |at, lane| self.get::<N>(at, lane).min(other.get::<N>(at, lane));
+        let both = |at, lane| self.get::<WIDE>(at, lane).min(other.get::<WIDE>(at, lane));
         // The last group, which may overlap the one before, goes first: random operands meet in it.
-        if (0..N).fold(no, |found, lane| found | both(last, lane)) != no {
+        if (0..WIDE).fold(no, |found, lane| found | both(last, lane)) != no {
             return true;
         }
-        let (mut start, end) = (0, last.next_multiple_of(N));
+        let (mut start, end) = (0, last.next_multiple_of(WIDE));
         while start < end {
-            let stretch = start..end.min(start + STRETCH.min(WIDE * N).max(start / 4 / N * N));
+            let stretch = start..end.min(start + STRETCH.max(start / 4 / WIDE * WIDE));
             start = stretch.end;
-            let mut found = [no; N];
-            for at in stretch.step_by(N) {
-                for lane in 0..N {
+            let mut found = [no; WIDE];
+            for at in stretch.step_by(WIDE) {
+                for lane in 0..WIDE {
                     found[lane] = found[lane] | both(at, lane);
                 }
             }
