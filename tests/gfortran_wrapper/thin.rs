@@ -74,10 +74,29 @@ fn helpers_stay_inside_the_arrays() {
     ] {
         // valgrind cannot run AVX-512.
         let folder = built(V12, "-O2 -march=haswell", element);
-        for shapes in [OUTER, DOTS] {
+        let dots = if element == "logical(4)" {
+            "by_early_terms_"
+        } else {
+            "dots_"
+        };
+        for (shapes, helper) in [(OUTER, "outer_product_"), (DOTS, dots)] {
             folder.passes_memcheck(shapes);
+            let called = folder.traced(STATEMENTS, shapes, &[]).functions;
+            assert!(
+                called.iter().any(|name| name.starts_with(helper)),
+                "{element}: no {helper}"
+            );
         }
     }
+}
+
+/// In loops, twice the terms could not take fewer instructions.
+#[test]
+fn two_by_two_is_written_out() {
+    let folder = built(V12, "-O3", "real(8)");
+    let [square, half] = ["2,2,2,2,2,2", "2,1,2,2,1,2"]
+        .map(|shapes| folder.traced(STATEMENTS, shapes, &[]).instructions);
+    assert!(square < half, "{square} against {half}");
 }
 
 /// At -O0 every product is a call.
